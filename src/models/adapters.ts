@@ -1,0 +1,80 @@
+import type { ModelRequest } from '../core/messages.ts'
+import type { ModelProfile } from '../core/profile.ts'
+import type { Model, ModelReply } from '../runtime/model.ts'
+import { anthropicProtocol } from './anthropic/request.ts'
+import { attempt } from './attempt.ts'
+import { bodyWriter } from './body.ts'
+import { chatProtocol } from './chat/request.ts'
+import { resolveEndpoint } from './endpoint.ts'
+import { connectionFault, missingKeyFault } from './faults.ts'
+import { nodeTransport } from './http/node.ts'
+import type { Transport } from './http/transport.ts'
+import { checkModelOptions, type ModelOptions } from './options.ts'
+import { checkOutputLimit, profileOf } from './profile.ts'
+import type { Endpoint, Protocol } from './protocol.ts'
+import { responsesProtocol } from './responses/request.ts'
+import type { ProtocolName } from './vendors.ts'
+import { parseJson } from './wire.ts'
+
+const PROTOCOLS: Record<ProtocolName, Protocol> = {
+  openai: chatProtocol,
+  'openai-responses': responsesProtocol,
+  anthropic: anthropicProtocol,
+}
+
+/** A model on any server that speaks OpenAI Chat Completions. */
+export function openaiChat(options: ModelOptions): Model {
+  return createModel('openaiChat()', 'openai', options)
+}
+
+/** A model on OpenAI Responses. Nothing is stored with the provider. */
+export function openaiResponses(options: ModelOptions): Model {
+  return createModel('openaiResponses()', 'openai-responses', options)
+}
+
+/** A model on Anthropic Messages, with prompt caching on. */
+export function anthropic(options: ModelOptions): Model {
+  return createModel('anthropic()', 'anthropic', options)
+}
+
+/** The key stays in this closure, so printing a model or an agent cannot show it. */
+export function createModel(where: string, name: ProtocolName, options: ModelOptions): Model {
+  const protocol = PROTOCOLS[name]
+  checkModelOptions(where, options)
+  checkOutputLimit(where, protocol, options)
+  const endpoint = resolveEndpoint(where, protocol, { ...options, extraBody: { ...options.extraBody } })
+  const bodyOf = bodyWriter(protocol, endpoint)
+  let profile: Promise<ModelProfile> | undefined
+  let transport: Transport | undefined
+
+  return {
+    profile: () => (profile ??= profileOf(protocol, endpoint)),
+
+    async generate(request, { signal, onDelta }) {
+      if (endpoint.lacksKey) return missingKeyFault(endpoint)
+      try {
+        transport ??= await openTransport(endpoint)
+        signal.throwIfAborted()
+      } catch (error) {
+        return connectionFault(endpoint, error, false)
+      }
+      const outcome = await attempt(bodyOf(request), { endpoint, transport, reader: protocol.reader(onDelta), signal })
+      return outcome.type === 'reply' ? withHiddenCut(outcome, request) : outcome
+    },
+  }
+}
+
+async function openTransport(endpoint: Endpoint): Promise<Transport> {
+  const { fetch } = endpoint.options
+  if (!fetch) return nodeTransport(endpoint)
+  const { fetchTransport } = await import('./http/fetch.ts')
+  return fetchTransport(endpoint, fetch)
+}
+
+/** Some servers report a normal end for a reply that used its whole limit and stopped inside a call. */
+function withHiddenCut(reply: ModelReply, { maxOutputTokens }: ModelRequest): ModelReply {
+  const last = reply.parts.at(-1)
+  if (reply.stop !== 'end' || last?.type !== 'call' || (reply.usage?.output ?? 0) < maxOutputTokens) return reply
+  if (parseJson(last.arguments) !== undefined) return reply
+  return { ...reply, stop: 'length', parts: reply.parts.with(-1, { ...last, cutOff: true }) }
+}

@@ -1,0 +1,85 @@
+import type { Message, ModelRequest } from '../core/messages.ts'
+import type { Endpoint, Protocol, Wire } from './protocol.ts'
+import { objectsIn } from './wire.ts'
+
+/** An escaped backslash, or half of a surrogate pair, which `JSON.stringify` escapes only when it stands alone. */
+const ESCAPES = /\\\\|\\ud[89a-f][0-9a-f]{2}/g
+
+/** The bytes of one run's request so far. They are only added to, so a request in flight can share them. */
+class Transcript {
+  private readonly opening: Pick<ModelRequest, 'instructions' | 'tools' | 'purpose'>
+  private readonly messages: Message[] = []
+  private buffer = Buffer.alloc(0)
+  private size = 0
+  private separator = ''
+  private readonly protocol: Protocol
+  private readonly endpoint: Endpoint
+
+  constructor(protocol: Protocol, endpoint: Endpoint, request: ModelRequest) {
+    this.protocol = protocol
+    this.endpoint = endpoint
+    this.opening = { instructions: request.instructions, tools: request.tools, purpose: request.purpose }
+    const { [protocol.historyField]: leading, ...fields } = protocol.prefix(request, endpoint) as Wire
+    this.write(`${serialise(fields).slice(0, -1)},"${protocol.historyField}":[`)
+    this.writeItems(objectsIn(leading))
+  }
+
+  isExtendedBy({ instructions, tools, purpose, messages }: ModelRequest): boolean {
+    const { opening } = this
+    if (instructions !== opening.instructions || tools !== opening.tools || purpose !== opening.purpose) return false
+    return this.messages.every((message, index) => message === messages[index])
+  }
+
+  extendTo(messages: readonly Message[]): Buffer {
+    for (const message of messages.slice(this.messages.length)) {
+      this.writeItems(this.protocol.items(message, this.endpoint, this.messages.at(-1)))
+      this.messages.push(message)
+    }
+    return this.buffer.subarray(0, this.size)
+  }
+
+  private writeItems(items: readonly object[]): void {
+    if (items.length === 0) return
+    this.write(this.separator + serialise(items).slice(1, -1))
+    this.separator = ','
+  }
+
+  private write(text: string): void {
+    const needed = this.size + Buffer.byteLength(text)
+    if (needed > this.buffer.length) {
+      const larger = Buffer.allocUnsafeSlow(needed * 2)
+      this.buffer.copy(larger, 0, 0, this.size)
+      this.buffer = larger
+    }
+    this.size += this.buffer.write(text, this.size)
+  }
+}
+
+/** Makes request bodies in two pieces, serialising each message once. A run's bytes go when its first message does. */
+export function bodyWriter(protocol: Protocol, endpoint: Endpoint): (request: ModelRequest) => Buffer[] {
+  const transcripts = new WeakMap<object, Transcript>()
+  return (request) => {
+    const run = request.messages[0] ?? request
+    let transcript = transcripts.get(run)
+    if (!transcript?.isExtendedBy(request)) {
+      transcript = new Transcript(protocol, endpoint, request)
+      transcripts.set(run, transcript)
+    }
+    const settings = serialise(settingsOf(request, protocol, endpoint))
+    return [transcript.extendTo(request.messages), Buffer.from(`],${settings.slice(1)}`)]
+  }
+}
+
+function settingsOf(request: ModelRequest, protocol: Protocol, endpoint: Endpoint): Wire {
+  const own = protocol.settings(request, endpoint) as Wire
+  const settings = { ...own, ...endpoint.options.extraBody }
+  // Providers refuse these without tools, and a wrap-up must not be made to call one.
+  if (request.tools.length === 0) return { ...settings, tool_choice: undefined, parallel_tool_calls: undefined }
+  return request.purpose === 'wrap-up' ? { ...settings, tool_choice: own.tool_choice } : settings
+}
+
+/** Text that was cut inside an emoji is not valid Unicode, and providers refuse the whole request for it. */
+function serialise(value: object): string {
+  const json = JSON.stringify(value)
+  return json.includes('\\ud') ? json.replace(ESCAPES, (escape) => (escape === '\\\\' ? escape : '\ufffd')) : json
+}

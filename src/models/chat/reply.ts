@@ -1,0 +1,110 @@
+import type { ReplyPart } from '../../core/messages.ts'
+import type { Billing, Ending, Listener, Reader, Wire } from '../protocol.ts'
+import { latestCounts, openaiBilling } from '../usage.ts'
+import { objectIn, objectsIn, textIn } from '../wire.ts'
+import { CallCollector } from './calls.ts'
+import { ReasoningCollector } from './reasoning.ts'
+
+const CUT_SHORT = /^(length|model_length|max_(output_)?tokens|model_context_window_exceeded)$/i
+const FILTERED = /^(content_filter|sensitive|refusal)/
+const BROKEN = /^(error|network_error|abort|insufficient_system_resource)$|malformed_function_call/i
+
+/** Reads a Chat Completions reply. Its proper end is a finish reason or `[DONE]`; servers omit one or the other. */
+export class ChatReader implements Reader {
+  isOver = false
+  private text = ''
+  private isRefusal = false
+  private finish = ''
+  private error: unknown
+  private usage: Wire | undefined
+  private isUsageFinal = false
+  private readonly reasoning = new ReasoningCollector()
+  private readonly calls = new CallCollector()
+  private readonly onDelta: Listener
+
+  constructor(onDelta: Listener) {
+    this.onDelta = onDelta
+  }
+
+  event(chunk: Wire): boolean {
+    const choice = firstChoice(chunk)
+    const hadFinished = this.finish !== ''
+    const hasContent = this.addMessage(objectIn(choice.delta), false)
+    this.addOutcome(chunk, choice)
+    return hasContent || (!hadFinished && this.finish !== '')
+  }
+
+  done(): void {
+    this.isOver = true
+    this.isUsageFinal ||= this.finish === ''
+  }
+
+  whole(body: Wire): void {
+    const choice = firstChoice(body)
+    this.isOver = Boolean(choice.message)
+    this.addMessage(objectIn(choice.message), true)
+    this.addOutcome(body, choice)
+  }
+
+  ending(): Ending | undefined {
+    if (this.error) return { error: this.error }
+    if (!this.isOver && !this.finish) return undefined
+    if (BROKEN.test(this.finish)) return { error: `The reply ended with the reason "${this.finish}".` }
+
+    const isCut = CUT_SHORT.test(this.finish)
+    const isFiltered = FILTERED.test(this.finish)
+    const parts: ReplyPart[] = this.reasoning.parts()
+    if (this.text) parts.push({ type: 'text', text: this.text })
+    const stop = isFiltered || this.isRefusal ? 'refusal' : isCut ? 'length' : 'end'
+    return { parts: parts.concat(this.calls.calls(isCut || isFiltered)), stop }
+  }
+
+  billing(): Billing {
+    return this.usage && this.isUsageFinal ? openaiBilling(this.usage) : {}
+  }
+
+  private addMessage(message: Wire, isWhole: boolean): boolean {
+    const reasoning = this.reasoning.add(message)
+    if (reasoning) this.onDelta?.({ kind: 'reasoning', text: reasoning })
+
+    const refusal = textIn(message.refusal)
+    const text = visibleText(message.content) + refusal
+    if (refusal) this.isRefusal = true
+    if (text) {
+      this.text += text
+      this.onDelta?.({ kind: 'text', text })
+    }
+
+    let hasContent = text !== '' || reasoning !== ''
+    for (const call of objectsIn(message.tool_calls)) hasContent = this.calls.add(call, isWhole) || hasContent
+    return hasContent
+  }
+
+  private addOutcome(body: Wire, choice: Wire): void {
+    if (choice.finish_reason && !CUT_SHORT.test(this.finish)) {
+      // OpenRouter says `tool_calls` for arguments that were cut off, and keeps the truth in a field of its own.
+      const native = textIn(choice.native_finish_reason)
+      this.finish = CUT_SHORT.test(native) ? native : textIn(choice.finish_reason)
+    }
+    const usage = body.usage ?? objectIn(body.x_groq).usage
+    if (usage) {
+      this.usage = latestCounts(this.usage, usage)
+      this.isUsageFinal = this.isOver || this.finish !== ''
+    }
+    const error = body.error || choice.error || (body.object === 'error' && body)
+    if (error) {
+      this.error = error
+      this.isOver = true
+    }
+  }
+}
+
+function firstChoice(body: Wire): Wire {
+  return objectIn(Array.isArray(body.choices) ? body.choices[0] : undefined)
+}
+
+function visibleText(content: unknown): string {
+  if (!Array.isArray(content)) return textIn(content)
+  const parts = objectsIn(content).filter((part) => part.type === 'text')
+  return parts.map((part) => textIn(part.text)).join('')
+}

@@ -1,0 +1,71 @@
+import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http'
+import type { Endpoint } from '../protocol.ts'
+import { Pool } from './pool.ts'
+import type { Receiver, Sending, Transport } from './transport.ts'
+
+const PROXY_VARIABLES = ['HTTPS_PROXY', 'https_proxy', 'HTTP_PROXY', 'http_proxy', 'ALL_PROXY', 'all_proxy']
+
+/** By server and proxy, so that a program that makes a model for every run still reuses its connections. */
+const pools = new Map<string, Pool>()
+
+/** Sends over `node:http(s)`. Idle connections are kept, and do not hold the process open. */
+export async function nodeTransport({ url, headers }: Endpoint): Promise<Transport> {
+  const isSecure = url.protocol === 'https:'
+  // Importing these as modules would also load the whole of `fetch`.
+  const http = isSecure ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http')
+  const proxies = PROXY_VARIABLES.some((name) => process.env[name]) ? await import('./proxy.ts') : undefined
+  const proxy = proxies?.proxyFor(url)
+  const route = `${url.origin} ${proxy?.href}`
+  const pool =
+    pools.get(route) ??
+    new Pool((proxy && (await proxies?.proxyAgent(url, proxy))) ?? new http.Agent({ keepAlive: true }))
+  pools.set(route, pool)
+
+  const { hostname, port, path, auth } = process.getBuiltinModule('node:url').urlToHttpOptions(url)
+  const options: RequestOptions = { hostname, port, path, auth, headers, method: 'POST', agent: pool.agent }
+  return {
+    proxy: proxy?.host,
+    send(body, receiver) {
+      pool.closeDoubtful()
+      const request = http.request(options)
+      const sending = watch(request, receiver, pool, isSecure ? 'secureConnect' : 'connect')
+      const length = body.reduce((sum, piece) => sum + piece.length, 0)
+      request.setHeader('content-length', length)
+      for (const piece of body) request.write(piece)
+      request.end()
+      return sending
+    },
+  }
+}
+
+function watch(request: ClientRequest, receiver: Receiver, pool: Pool, connected: string): Sending {
+  let isCancelled = false
+  const sending: Sending = {
+    hasLeft: false,
+    cancel() {
+      isCancelled = true
+      request.destroy()
+    },
+  }
+  request.on('socket', (socket) => {
+    if (socket.connecting) socket.once(connected, () => (sending.hasLeft = true))
+    else sending.hasLeft = true
+  })
+  request.on('error', (error) => {
+    if (request.reusedSocket && !isCancelled) pool.distrust()
+    receiver.fail(error)
+  })
+  request.on('response', (response) => {
+    // It closes the connection after a stream, although it has promised to keep it.
+    if (response.headers.server === 'llama.cpp') pool.distrust()
+    forward(response, receiver)
+  })
+  return sending
+}
+
+function forward(response: IncomingMessage, receiver: Receiver): void {
+  receiver.head({ status: response.statusCode ?? 0, header: (name) => response.headers[name]?.toString() })
+  response.on('data', (chunk: Buffer) => receiver.data(chunk))
+  response.on('end', () => receiver.end())
+  response.on('error', (error) => receiver.fail(error))
+}

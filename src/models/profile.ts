@@ -1,0 +1,81 @@
+import type { Price, Rates } from '../core/money.ts'
+import { invalid } from '../core/options.ts'
+import type { ModelProfile } from '../core/profile.ts'
+import { bindsReasoning } from './claude.ts'
+import type { ModelOptions, ReasoningEffort } from './options.ts'
+import { listingFor } from './prices.ts'
+import type { Endpoint, Protocol } from './protocol.ts'
+
+const ANSWER_TOKENS = 256
+const HIDDEN_TOKENS = 2048
+const OUTPUT_TOKENS: Record<ReasoningEffort, number> = {
+  none: 8192,
+  minimal: 8192,
+  low: 16_384,
+  medium: 16_384,
+  high: 32_000,
+  xhigh: 32_000,
+  max: 32_000,
+}
+
+/** Providers scale an image down before they count it. The first match wins. */
+const IMAGE_TOKENS: [RegExp, number][] = [
+  [/claude/i, 5000],
+  // 2,833 and 5,667 for each of up to eight tiles.
+  [/gpt-4o-mini/i, 48_200],
+]
+/** Above the 16,384 of Qwen's vision models, which allow the most that we know of. */
+const OTHER_IMAGE_TOKENS = 17_000
+
+const CACHES = { '5m': { seconds: 300, writeFactor: 1.25 }, '1h': { seconds: 3600, writeFactor: 2 } }
+
+export function checkOutputLimit(where: string, protocol: Protocol, options: ModelOptions): void {
+  const least = protocol.leastOutput?.(options) ?? 1
+  if ((options.maxOutputTokens ?? least) >= least) return
+  throw invalid(`${where}: "maxOutputTokens" must be at least ${least} for this model and its reasoning setting.`)
+}
+
+export async function profileOf(protocol: Protocol, endpoint: Endpoint): Promise<ModelProfile> {
+  const { options, provider, origin, quirks } = endpoint
+  const { model, cache = '5m', retries } = options
+  const listing = await listingFor(endpoint)
+  const contextWindow = options.contextWindow ?? listing?.contextWindow
+  const price = options.price ?? listing?.price
+  const isMarked = protocol.name === 'anthropic' || quirks.cacheMarkers?.test(model)
+  const caching = isMarked && cache ? CACHES[cache] : undefined
+  return {
+    id: model,
+    provider,
+    origin,
+    price: price && isMarked ? withCacheWrites(price, (caching ?? CACHES['5m']).writeFactor) : price,
+    contextWindow,
+    ...outputLimits(protocol, options, contextWindow),
+    hiddenTokens: HIDDEN_TOKENS,
+    imageTokens: IMAGE_TOKENS.find(([name]) => name.test(model))?.[1] ?? OTHER_IMAGE_TOKENS,
+    retries: retries ?? 3,
+    rateLimitRetries: retries ?? 8,
+    cacheSeconds: caching?.seconds,
+    bindsReasoning: bindsReasoning(model),
+  }
+}
+
+function outputLimits(
+  protocol: Protocol,
+  options: ModelOptions,
+  contextWindow = Infinity,
+): Pick<ModelProfile, 'maxOutputTokens' | 'minOutputTokens'> {
+  const least = protocol.leastOutput?.(options) ?? 1
+  // A limit that a thinking budget fills would leave nothing for the answer.
+  const hasBudget = least > ANSWER_TOKENS
+  const floor = hasBudget ? least + ANSWER_TOKENS : ANSWER_TOKENS
+  const wanted = Math.max(OUTPUT_TOKENS[options.reasoning ?? 'none'], least + OUTPUT_TOKENS.none / 2)
+  const fitting = Math.max(hasBudget ? floor : least, Math.min(wanted, Math.floor(contextWindow / 4)))
+  const maxOutputTokens = options.maxOutputTokens ?? fitting
+  return { maxOutputTokens, minOutputTokens: Math.min(floor, maxOutputTokens) }
+}
+
+/** Where markers are sent, a price that is silent about cache writes would count them too low. */
+function withCacheWrites(price: Price, factor: number): Price {
+  const fill = <T extends Rates>(rates: T): T => ({ ...rates, cacheWrite: rates.cacheWrite ?? rates.input * factor })
+  return { ...fill(price), ...(price.tiers && { tiers: price.tiers.map(fill) }) }
+}

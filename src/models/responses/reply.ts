@@ -1,0 +1,132 @@
+import type { Json, ReasoningPart, ReplyPart } from '../../core/messages.ts'
+import type { Delta } from '../../runtime/model.ts'
+import type { Billing, Ending, Listener, Reader, Wire } from '../protocol.ts'
+import { openaiBilling } from '../usage.ts'
+import { argumentsIn, countIn, objectIn, objectsIn, textIn } from '../wire.ts'
+
+/** Reads a Responses reply. Deltas are only shown: the reply is made of whole items, which the stream repeats. */
+export class ResponsesReader implements Reader {
+  isOver = false
+  /** By item id: each item as it was last sent whole, and its place in the output. */
+  private readonly items = new Map<unknown, { item: Wire; place: number }>()
+  private response: Wire = {}
+  private readonly onDelta: Listener
+
+  constructor(onDelta: Listener) {
+    this.onDelta = onDelta
+  }
+
+  event(event: Wire): boolean {
+    switch (event.type) {
+      case 'response.function_call_arguments.delta':
+        return Boolean(event.delta)
+      case 'response.output_text.delta':
+      case 'response.refusal.delta':
+        return this.show('text', textIn(event.delta))
+      case 'response.reasoning_summary_text.delta':
+      case 'response.reasoning_text.delta':
+        return this.show('reasoning', textIn(event.delta))
+      case 'response.output_item.added':
+        return this.keep(event, { ...objectIn(event.item), status: 'incomplete', encrypted_content: undefined })
+      case 'response.output_item.done':
+        return this.keep(event, objectIn(event.item))
+      case 'response.completed':
+      case 'response.incomplete':
+      case 'response.failed':
+        return this.finish({ status: event.type.slice('response.'.length), ...objectIn(event.response) })
+      case 'error':
+        return this.finish({ error: event.error ?? event })
+      default:
+        return event.error ? this.finish({ error: event.error }) : false
+    }
+  }
+
+  whole(body: Wire): void {
+    const isPending = body.status === 'in_progress' || body.status === 'queued'
+    if (!body.error && (isPending || !Array.isArray(body.output))) return
+    this.finish(body)
+    for (const part of objectsIn(body.output).flatMap((item) => partsOf(item, false))) {
+      if (part.type !== 'call') this.show(part.type, part.text)
+    }
+  }
+
+  ending(): Ending | undefined {
+    if (!this.isOver) return undefined
+    const { status, error, incomplete_details: details } = this.response
+    if (error) return { error }
+    if (status === 'failed' || status === 'cancelled') return { error: `The response has the status "${status}".` }
+
+    const output = this.output()
+    const isCut = status === 'incomplete'
+    const parts = output.flatMap((item) => partsOf(item, isCut && item === output.at(-1)))
+    const isRefusal = objectIn(details).reason === 'content_filter' || output.some(holdsRefusal)
+    return { parts, stop: isRefusal ? 'refusal' : isCut ? 'length' : 'end' }
+  }
+
+  billing(): Billing {
+    return openaiBilling(objectIn(this.response.usage))
+  }
+
+  private show(kind: Delta['kind'], text: string): boolean {
+    if (text) this.onDelta?.({ kind, text })
+    return text !== ''
+  }
+
+  private keep(event: Wire, item: Wire): boolean {
+    const index = countIn(event.output_index)
+    const key = index ?? item.call_id ?? item.id
+    this.items.set(key, { item, place: index ?? this.items.get(key)?.place ?? this.items.size })
+    return true
+  }
+
+  private finish(response: Wire): boolean {
+    this.response = response
+    this.isOver = true
+    return true
+  }
+
+  /** The streamed items, unless one is unfinished or missing and the final response has them all. */
+  private output(): readonly Wire[] {
+    const streamed = [...this.items.values()].toSorted((a, b) => a.place - b.place).map(({ item }) => item)
+    const final = objectsIn(this.response.output)
+    const isWhole = streamed.length >= final.length && streamed.every((item) => item.status !== 'incomplete')
+    return isWhole || final.length < streamed.length ? streamed : final
+  }
+}
+
+function partsOf(item: Wire, isCut: boolean): ReplyPart[] {
+  const id = textIn(item.id)
+  switch (item.type) {
+    case 'message': {
+      const phase = textIn(item.phase)
+      return [{ type: 'text', text: joined(item.content), echo: { id, ...(phase && { phase }) } }]
+    }
+    case 'function_call': {
+      const call = { providerId: textIn(item.call_id), name: textIn(item.name), arguments: argumentsIn(item.arguments) }
+      return [{ type: 'call', ...call, echo: { id }, ...((isCut || item.status === 'incomplete') && { cutOff: true }) }]
+    }
+    case 'reasoning':
+      return [reasoningPart(item, id)]
+    default:
+      return []
+  }
+}
+
+/** A summary alone cannot go back: with nothing stored, the server would not know the item's id. */
+function reasoningPart(item: Wire, id: string): ReasoningPart {
+  const content = joined(item.content)
+  const text = content || joined(item.summary)
+  if (!item.encrypted_content) return { type: 'reasoning', text, ...(content && { echo: { id } }) }
+  const { type: _type, status: _status, ...signed } = item
+  return { type: 'reasoning', text, echo: signed as Json }
+}
+
+function joined(parts: unknown): string {
+  return objectsIn(parts)
+    .map((part) => textIn(part.text ?? part.refusal))
+    .join('')
+}
+
+function holdsRefusal(item: Wire): boolean {
+  return objectsIn(item.content).some((part) => part.type === 'refusal')
+}

@@ -1,0 +1,120 @@
+import type * as Sdk from 'openai/resources/responses/responses'
+import type { AssistantMessage, ContentPart, Message, ModelRequest } from '../../core/messages.ts'
+import type { ReasoningPart, TextPart } from '../../core/messages.ts'
+import { callId, dataUrl, isBlank, isImage, joinText, partsFor, sendable } from '../history.ts'
+import type { Endpoint, Protocol, Wire } from '../protocol.ts'
+import { toolSchema } from '../schemas.ts'
+import { objectIn, textIn } from '../wire.ts'
+import { ResponsesReader } from './reply.ts'
+
+type Body = Sdk.ResponseCreateParams
+type Item = Sdk.ResponseInputItem
+type PrefixField = 'model' | 'instructions' | 'tools'
+
+const CALL_IDS = /^.{1,64}$/
+/** These do not reason, and refuse to be asked for encrypted reasoning. */
+const PLAIN_MODELS = /^(ft:)?(gpt-[34]|chatgpt-)/
+const LEAST_OUTPUT = 16
+
+/** OpenAI Responses, without state on the server: reasoning comes back encrypted and is sent again. */
+export const responsesProtocol: Protocol = {
+  name: 'openai-responses',
+  home: 'openai',
+  path: '/responses',
+  historyField: 'input',
+  headers: (key): Record<string, string> => (key ? { authorization: `Bearer ${key}` } : {}),
+  prefix,
+  items,
+  settings,
+  leastOutput: () => LEAST_OUTPUT,
+  reader: (onDelta) => new ResponsesReader(onDelta),
+}
+
+function prefix(request: ModelRequest, { options }: Endpoint): Pick<Body, PrefixField> {
+  const tools = request.tools.map(({ name, description, schema }): Sdk.FunctionTool => ({
+    type: 'function',
+    name,
+    description,
+    parameters: toolSchema(schema),
+    // Left out, it is on, and makes every optional property required.
+    strict: false,
+  }))
+  return {
+    model: options.model,
+    tools: tools.length > 0 ? tools : undefined,
+    instructions: request.instructions || undefined,
+  }
+}
+
+function settings(request: ModelRequest, { options }: Endpoint): Omit<Body, PrefixField | 'input'> {
+  const effort = options.reasoning
+  return {
+    max_output_tokens: request.maxOutputTokens,
+    stream: options.stream ?? true,
+    store: false,
+    include: PLAIN_MODELS.test(options.model) ? undefined : ['reasoning.encrypted_content'],
+    reasoning: effort && { effort, summary: effort === 'none' ? undefined : 'auto' },
+    tool_choice: request.purpose === 'wrap-up' ? 'none' : undefined,
+  }
+}
+
+function items(message: Message, endpoint: Endpoint): Item[] {
+  switch (message.role) {
+    case 'user':
+      return [{ type: 'message', role: 'user', content: contentOf(message.content) }]
+    case 'assistant':
+      return assistantItems(message, endpoint)
+    case 'tool':
+      return message.results.map((result) => ({
+        type: 'function_call_output',
+        call_id: callId(result, message.origin === endpoint.origin, CALL_IDS),
+        output: contentOf(result.content),
+      }))
+  }
+}
+
+function contentOf(parts: ContentPart[]): string | (Sdk.ResponseInputText | Sdk.ResponseInputImage)[] {
+  const content = sendable(parts)
+  if (!content.some(isImage)) return joinText(content)
+  return content.map((part) =>
+    isImage(part)
+      ? { type: 'input_image', image_url: dataUrl(part), detail: 'high' }
+      : { type: 'input_text', text: part.text },
+  )
+}
+
+/**
+ * The server ties a reasoning item to the items after it by their ids, and refuses either without the other. So
+ * reasoning that nothing follows is left out, and ids are sent only after reasoning.
+ */
+function assistantItems(message: AssistantMessage, endpoint: Endpoint): Item[] {
+  const result: Item[] = []
+  let followsReasoning = false
+  for (const part of partsFor(message, endpoint)) {
+    const echo = objectIn(part.echo)
+    const id = (followsReasoning && textIn(echo.id)) || undefined
+    if (part.type === 'call') {
+      const call_id = callId(part, message.origin === endpoint.origin, CALL_IDS)
+      result.push({ type: 'function_call', id, call_id, name: part.name, arguments: part.arguments })
+    } else if (part.type === 'text') {
+      if (id || !isBlank(part.text)) result.push(textItem(part, id, echo))
+    } else if (echo.id) {
+      result.push(reasoningItem(part, echo))
+      followsReasoning = true
+    }
+  }
+  while (result.at(-1)?.type === 'reasoning') result.pop()
+  return result
+}
+
+function textItem({ text }: TextPart, id: string | undefined, echo: Wire): Item {
+  const phase = echo.phase as Sdk.ResponseOutputMessage['phase']
+  if (!id) return { type: 'message', role: 'assistant', content: text, phase }
+  const content: Sdk.ResponseOutputText[] = [{ type: 'output_text', text, annotations: [] }]
+  return { type: 'message', role: 'assistant', id, status: 'completed', content, phase }
+}
+
+function reasoningItem({ text }: ReasoningPart, echo: Wire): Sdk.ResponseReasoningItem {
+  const item: Sdk.ResponseReasoningItem = { type: 'reasoning', id: textIn(echo.id), summary: [] }
+  return echo.encrypted_content ? { ...item, ...echo } : { ...item, content: [{ type: 'reasoning_text', text }] }
+}
