@@ -1,0 +1,76 @@
+import type { Effect } from './calls.ts'
+import type { ToolSpec } from './messages.ts'
+import * as is from './options.ts'
+import type { ModelProfile } from './profile.ts'
+
+/** `usd` and `tokens` cap a whole run with its subagents. `steps` and `seconds` start afresh with each turn. */
+export interface Limits {
+  /** Model replies. The last reply's calls still run. Default 25. */
+  steps?: number
+  /** Tokens in and out, cached or not. */
+  tokens?: number
+  usd?: number
+  /** Active time. Waiting for a person does not count. */
+  seconds?: number
+  /** Levels of subagents below this agent. Default 3. */
+  depth?: number
+  /** Subagents at work at once. Default 4. */
+  fanOut?: number
+}
+
+export const DEFAULT_LIMITS = { steps: 25, depth: 3, fanOut: 4 }
+
+export function checkLimits(limits: Limits): void {
+  is.checkOptions('limits', limits, {
+    steps: is.count,
+    tokens: is.count,
+    usd: is.positive,
+    seconds: is.positive,
+    depth: is.count,
+    fanOut: is.count,
+  })
+}
+
+/** Later limits win, but one that is `undefined` never lifts an earlier one. */
+export function mergeLimits<Base extends Limits>(base: Base, over: Limits = {}): Base {
+  return { ...base, ...Object.fromEntries(Object.entries(over).filter(([, value]) => value !== undefined)) }
+}
+
+export interface ContextOptions {
+  /** How many of the latest results are never hidden to save money. Default 10. */
+  keepResults?: number
+  /** A longer result is cut to its head and tail. Default 24,000, or less in a small context window. */
+  maxResultChars?: number
+}
+
+export interface ToolConfig extends ToolSpec {
+  effect: Effect
+  polls?: boolean
+  pinned?: boolean
+  subagent?: boolean
+}
+
+/** An agent as data: all that the rules need, and all that a request is built from. */
+export interface Config {
+  instructions: string
+  tools: ToolConfig[]
+  /** The agent's model, then its fallbacks. */
+  models: ModelProfile[]
+  limits: Limits
+  context: Required<ContextOptions> | false
+  stuck: boolean
+  wrapUp: boolean
+  /** It has an `output` schema or a `verify` function. */
+  checksAnswer: boolean
+}
+
+export const NOT_CONFIGURED: Config = {
+  instructions: '',
+  tools: [],
+  models: [],
+  limits: {},
+  context: false,
+  stuck: false,
+  wrapUp: false,
+  checksAnswer: false,
+}

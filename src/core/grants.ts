@@ -1,0 +1,83 @@
+import { type Allowance, allowanceLeft, ownAllowance, SHARED_LIMITS } from './budget.ts'
+import type { ChildReported, ChildStarted, Grant } from './events.ts'
+import { end, type Next, type Now } from './next.ts'
+import { tokensOf } from './spend.ts'
+import { awaitsApproval, type Call, type Child, openCalls, type State, totalSpend } from './state.ts'
+
+/**
+ * Shares out what the parent has left. Subagents that start together get equal parts of its dollars and tokens, and
+ * all of its time. One that runs out is halted, and goes on if its siblings leave something over.
+ */
+export function delegation(state: State, now: Now, calls: Call[]): Next {
+  const holders = calls.flatMap(({ child }) =>
+    child?.phase === 'running' || child?.phase === 'waiting' ? [child] : [],
+  )
+  const free = unclaimed(allowanceLeft(state, now), holders)
+  if (free.time <= 0 && holders.length === 0) return end({ status: 'stopped', reason: 'time' })
+
+  const slots = free.time > 0 ? Math.max(0, state.limits.fanOut - holders.length) : 0
+  const starting = calls.filter(({ child }) => !child || child.phase === 'queued').slice(0, slots)
+  if (starting.length > 0 || holders.length > 0) {
+    return { do: 'delegate', starts: starting.map((call) => start(state, call, free, starting.length)) }
+  }
+
+  const revived = calls.find(({ child }) => child && wouldGain(child, free))
+  if (revived) return { do: 'delegate', starts: [start(state, revived, free, 1)] }
+  return end({ status: 'stopped', reason: calls[0]?.child?.haltedBy ?? 'usd' })
+}
+
+/** What a parent is to record about its child, given the child's own state. */
+export function reportOn(call: number, child: State, isParentCancelled: boolean): ChildReported {
+  const totals = { type: 'child.reported' as const, call, spend: totalSpend(child), activeMs: child.activeMs }
+  if (!child.ending) return { ...totals, phase: waitsForPerson(child) ? 'waiting' : 'running' }
+  if (child.ending.status !== 'stopped') return { ...totals, phase: 'done' }
+
+  const { reason } = child.ending
+  if (reason === 'cancelled' && isParentCancelled) return { ...totals, phase: 'halted', haltedBy: reason }
+  const shared = SHARED_LIMITS.find((limit) => limit === reason)
+  const isGrantSpent = shared && (child.grant?.[shared] ?? Infinity) <= ownAllowance(child)[shared]
+  return isGrantSpent ? { ...totals, phase: 'halted', haltedBy: shared } : { ...totals, phase: 'done' }
+}
+
+/** True if nothing in the run or below it moves until a person answers, as far as its own journal knows. */
+export function waitsForPerson(state: State): boolean {
+  const open = openCalls(state)
+  if (state.ending || state.course.cancelled || open.some(({ child }) => child?.phase === 'running')) return false
+  return open.some((call) => awaitsApproval(call) || call.child?.phase === 'waiting')
+}
+
+function unclaimed(left: Allowance, holders: Child[]): Allowance {
+  const free = { ...left }
+  for (const child of holders) {
+    const used = usedBy(child)
+    free.usd -= Math.max(0, (child.grant.usd ?? 0) - used.usd)
+    free.tokens -= Math.max(0, (child.grant.tokens ?? 0) - used.tokens)
+  }
+  return free
+}
+
+function wouldGain(child: Child, free: Allowance): boolean {
+  const limit = child.haltedBy
+  if (limit === undefined || limit === 'cancelled') return true
+  return usedBy(child)[limit] + free[limit] > (child.grant[limit] ?? Infinity)
+}
+
+function start(state: State, { part, child }: Call, free: Allowance, ways: number): ChildStarted {
+  const used = usedBy(child)
+  const grant: Grant = {}
+  for (const limit of SHARED_LIMITS) {
+    const share = Math.max(0, Math.floor(free[limit] / (limit === 'time' ? 1 : ways)))
+    if (share < Infinity) grant[limit] = used[limit] + share
+  }
+  return { type: 'child.started', call: part.id, runId: `${state.runId}~${part.id}`, grant }
+}
+
+function usedBy(child?: Child): Allowance {
+  if (!child) return { usd: 0, tokens: 0, time: 0 }
+  return { usd: child.spend.cost, tokens: tokensOf(child.spend.usage), time: child.activeMs }
+}
+
+/** How many levels of subagents may still start below this run. */
+export function depthLeft({ limits, parent }: State): number {
+  return Math.min(limits.depth, parent?.depthLeft ?? Infinity)
+}

@@ -1,0 +1,137 @@
+import type { ContextCompacted, Stub } from './events.ts'
+import type { AssistantMessage, ContentPart, Message, ToolMessage, UserMessage } from './messages.ts'
+import { addSize, NO_SIZE, type Size, sizeOf } from './size.ts'
+
+/** What is known about one result beyond what the model sees. */
+export interface Mark {
+  digest?: string
+  repeats?: number
+  pinned?: boolean
+  hidden?: boolean
+}
+
+/** A message in the history. Inputs and briefs outlive a summary; notes do not. */
+export type Entry = { size: Size } & (
+  | { kind: 'input' | 'brief' | 'note' | 'summary'; message: UserMessage }
+  | { kind: 'reply'; message: AssistantMessage; hidden?: boolean }
+  | { kind: 'results'; message: ToolMessage; marks: Mark[] }
+)
+
+/** The conversation as the model is sent it, and its size. */
+export interface History {
+  entries: Entry[]
+  /** The instructions and the tool list. */
+  preamble: Size
+  /** The preamble and all the entries. */
+  size: Size
+  /** The last request that a provider counted for us. */
+  measured?: { origin: string; tokens: number; size: Size }
+  /** All that has been written since that request, with nothing taken off for what has been removed. */
+  unmeasured: Size
+  /** A provider has refused reasoning because what came before it had changed. */
+  provenBound: boolean
+  /** What comes before the reasoning has changed. */
+  stale: boolean
+}
+
+export function emptyHistory(): History {
+  return { entries: [], preamble: NO_SIZE, size: NO_SIZE, unmeasured: NO_SIZE, provenBound: false, stale: false }
+}
+
+export function userEntry(kind: 'input' | 'brief' | 'note' | 'summary', content: ContentPart[] | string): Entry {
+  const parts: ContentPart[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content
+  const message: UserMessage = { role: 'user', content: parts }
+  return { kind, message, size: sizeOf(message) }
+}
+
+export function replyEntry(message: AssistantMessage, hidden?: boolean): Entry {
+  return { kind: 'reply', message, hidden, size: sizeOf(message) }
+}
+
+export function resultsEntry(message: ToolMessage, marks: Mark[]): Entry {
+  return { kind: 'results', message, marks, size: sizeOf(message) }
+}
+
+export function addEntry(history: History, entry: Entry): void {
+  history.entries.push(entry)
+  history.size = addSize(history.size, entry.size)
+  history.unmeasured = addSize(history.unmeasured, entry.size)
+}
+
+export function setPreamble(history: History, preamble: Size): void {
+  history.preamble = preamble
+  history.unmeasured = addSize(history.unmeasured, preamble)
+  recount(history)
+}
+
+export function hasReasoning({ entries }: History): boolean {
+  return entries.some(
+    (entry) => entry.kind === 'reply' && entry.message.parts.some((part) => part.type === 'reasoning'),
+  )
+}
+
+/** The call whose result has this digest, if the model can still see that result. */
+export function visibleTwin({ entries }: History, digest: string): number | undefined {
+  const isTwin = (mark: Mark): boolean => mark.digest === digest && !mark.hidden && mark.repeats === undefined
+  const entry = entries.findLast((each) => each.kind === 'results' && each.marks.some(isTwin))
+  return entry?.kind === 'results' ? entry.message.results[entry.marks.findIndex(isTwin)]?.id : undefined
+}
+
+/** The one way in which a history changes other than by growing. */
+export function applyCompaction(history: History, { stubs = [], summary, dropReasoning }: ContextCompacted): void {
+  const before = new Set(history.entries)
+  const byCall = new Map(stubs.map((stub) => [stub.call, stub]))
+  let entries = history.entries.map((entry) => withStubs(entry, byCall))
+  if (summary) {
+    const kept = entries.slice(0, summary.upTo).filter(outlivesSummary)
+    entries = [...kept, userEntry('summary', summary.text), ...entries.slice(summary.upTo)]
+  }
+  if (dropReasoning) entries = entries.map(withoutReasoning)
+
+  for (const entry of entries) if (!before.has(entry)) history.unmeasured = addSize(history.unmeasured, entry.size)
+  history.entries = entries
+  history.stale = false
+  recount(history)
+}
+
+function outlivesSummary(entry: Entry): boolean {
+  return entry.kind === 'input' || entry.kind === 'brief'
+}
+
+function recount(history: History): void {
+  history.size = history.entries.reduce((sum, entry) => addSize(sum, entry.size), history.preamble)
+}
+
+function withStubs(entry: Entry, stubs: Map<number, Stub>): Entry {
+  if (entry.kind === 'reply') {
+    const parts = entry.message.parts.map((part) => {
+      const stub = part.type === 'call' ? stubs.get(part.id)?.arguments : undefined
+      return stub === undefined ? part : { ...part, arguments: stub }
+    })
+    return isSame(parts, entry.message.parts) ? entry : replyEntry({ ...entry.message, parts }, true)
+  }
+  if (entry.kind === 'results') {
+    const results = entry.message.results.map((result) => {
+      const text = stubs.get(result.id)?.result
+      return text === undefined ? result : { ...result, content: [{ type: 'text' as const, text }] }
+    })
+    if (isSame(results, entry.message.results)) return entry
+    const marks = entry.marks.map((mark, at) => (results[at] === entry.message.results[at] ? mark : { hidden: true }))
+    return resultsEntry({ ...entry.message, results }, marks)
+  }
+  return entry
+}
+
+function withoutReasoning(entry: Entry): Entry {
+  if (entry.kind !== 'reply') return entry
+  const parts = entry.message.parts.filter((part) => part.type !== 'reasoning')
+  return parts.length === entry.message.parts.length ? entry : replyEntry({ ...entry.message, parts }, entry.hidden)
+}
+
+function isSame<Item>(a: Item[], b: Item[]): boolean {
+  return a.every((item, index) => item === b[index])
+}
+
+export function messagesOf(history: History): Message[] {
+  return history.entries.map((entry) => entry.message)
+}

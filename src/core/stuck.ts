@@ -1,0 +1,75 @@
+import type { ToolFinished } from './events.ts'
+import { textOf } from './messages.ts'
+
+/** What a lap did, without the prose around it. */
+export interface LapPrint {
+  /** Its calls with their results. */
+  whole: string
+  /** Its tools with their errors, whatever the arguments. Only where every call failed. */
+  errors?: string
+  tools: string
+}
+
+export interface Rut {
+  level: 'warn' | 'stop'
+  /** Finishes the sentence "The model …". */
+  description: string
+}
+
+const LONGEST_CYCLE = 6
+const LAPS_KEPT = LONGEST_CYCLE * 2 + 2
+/** A third identical lap earns a warning, and a fourth the stop. */
+const WARN_AT_REPEAT = 3
+const WARN_AT_ERROR = 3
+
+export function withLap(laps: LapPrint[], calls: { print: string; finished: ToolFinished }[]): LapPrint[] {
+  const resultOf = ({ digest, content }: ToolFinished): string => digest ?? textOf(content)
+  const joined = (lines: string[]): string => lines.sort().join('\n')
+  const allFailed = calls.every(({ finished }) => finished.outcome !== 'ok')
+  const lap = {
+    whole: joined(calls.map(({ print, finished }) => `${resultOf(finished)} ${print}`)),
+    errors: allFailed ? joined(calls.map(({ finished }) => `${resultOf(finished)} ${finished.tool}`)) : undefined,
+    tools: [...new Set(calls.map(({ finished }) => finished.tool))].join(', '),
+  }
+  return [...laps.slice(1 - LAPS_KEPT), lap]
+}
+
+/** The loop that the latest laps are in, if any. A loop grows a lap at a time, so its warning always comes first. */
+export function rutOf(laps: LapPrint[]): Rut | undefined {
+  const ruts = [repeatedLap(laps), repeatedError(laps)]
+  if (laps.at(-1)?.whole !== laps.at(-2)?.whole) {
+    for (let period = 2; period <= LONGEST_CYCLE; period++) ruts.push(cycle(laps, period))
+  }
+  return ruts.find((rut) => rut?.level === 'stop') ?? ruts.find((rut) => rut !== undefined)
+}
+
+function repeatedLap(laps: LapPrint[]): Rut | undefined {
+  const length = stretch(laps, 1, 'whole')
+  const description = `called ${laps.at(-1)?.tools} ${length} times in a row with the same arguments and result`
+  return rutAt(length, WARN_AT_REPEAT, description)
+}
+
+function repeatedError(laps: LapPrint[]): Rut | undefined {
+  const length = stretch(laps, 1, 'errors')
+  return rutAt(length, WARN_AT_ERROR, `got the same error from ${laps.at(-1)?.tools} ${length} times in a row`)
+}
+
+function cycle(laps: LapPrint[], period: number): Rut | undefined {
+  const description = `went round the same ${period} steps again, with the same results`
+  return rutAt(stretch(laps, period, 'whole'), period * 2, description)
+}
+
+function rutAt(length: number, warnAt: number, description: string): Rut | undefined {
+  return length < warnAt ? undefined : { level: length === warnAt ? 'warn' : 'stop', description }
+}
+
+/** How many of the latest laps form a pattern that repeats every `period` laps. */
+function stretch(laps: LapPrint[], period: number, aspect: 'whole' | 'errors'): number {
+  let start = laps.length - period
+  while (start > 0) {
+    const earlier = laps[start - 1]?.[aspect]
+    if (earlier === undefined || earlier !== laps[start - 1 + period]?.[aspect]) break
+    start--
+  }
+  return laps.length - Math.max(0, start)
+}
