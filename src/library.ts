@@ -1,0 +1,74 @@
+// Where the layers meet: the runtime with its default store, model names and planning tool.
+
+import type { Limits } from './core/config.ts'
+import * as is from './core/options.ts'
+import type { Result } from './core/result.ts'
+import { modelNamed } from './models/index.ts'
+import { type Agent, type AgentOptions, defineAgent } from './runtime/agent.ts'
+import type { RunOptions, Runtime, RuntimeOptions } from './runtime/api.ts'
+import type { Input } from './runtime/content.ts'
+import type { Model } from './runtime/model.ts'
+import { buildRuntime } from './runtime/runtime.ts'
+import type { Schema } from './runtime/schema.ts'
+import type { StreamItem } from './runtime/stream.ts'
+import { memoryStore } from './stores/memory.ts'
+import { updatePlan } from './tools/plan.ts'
+
+/** The options of a run in memory. They are required only where the agent's tools need `deps`. */
+type OneOffOptions<Deps> = unknown extends Deps
+  ? [options?: RunOptions & { deps?: Deps }]
+  : [options: RunOptions & { deps: Deps }]
+
+export interface AskOptions<Output = string> {
+  /** The answer must be JSON that fits this schema. A wrong one is sent back for repair, twice at most. */
+  output?: Schema<Output>
+  instructions?: string
+  limits?: Limits
+  signal?: AbortSignal
+}
+
+/** Defines an agent. The types of its `deps` and its output are inferred from its tools and its `output` schema. */
+export function agent<Output = string, Deps = unknown>(options: AgentOptions<Output, Deps>): Agent<Output, Deps> {
+  const defined = defineAgent(options, modelNamed)
+  return defined.plan ? { ...defined, tools: { update_plan: updatePlan, ...defined.tools } } : defined
+}
+
+/** A runtime keeps runs in a store, so that they can be resumed, approved and looked at. */
+export function createRuntime<Deps = unknown>(options: RuntimeOptions<Deps> = {}): Runtime<Deps> {
+  return buildRuntime(options, options?.store ?? memoryStore(), modelNamed)
+}
+
+/** Runs an agent in memory. To resume a run or approve a call, use `createRuntime`. */
+export async function run<Output, Deps>(
+  runner: Agent<Output, Deps>,
+  input: Input,
+  ...[{ deps, ...options } = {}]: OneOffOptions<NoInfer<Deps>>
+): Promise<Result<Output>> {
+  return createRuntime({ deps: () => deps as Deps }).run(runner, input, options)
+}
+
+/** `run`, told as it happens: deltas and events, then the result. */
+export function stream<Output, Deps>(
+  runner: Agent<Output, Deps>,
+  input: Input,
+  ...[{ deps, ...options } = {}]: OneOffOptions<NoInfer<Deps>>
+): AsyncIterable<StreamItem<Output>> {
+  return createRuntime({ deps: () => deps as Deps }).stream(runner, input, options)
+}
+
+/** One question to a model, with no tools, and with the same retries, limits and result as a run. */
+export async function ask<Output = string>(
+  model: Model | string,
+  question: Input,
+  options: AskOptions<Output> = {},
+): Promise<Result<Output>> {
+  is.checkOptions('ask()', options, {
+    output: is.anything,
+    instructions: is.text,
+    limits: is.record,
+    signal: is.record,
+  })
+  const { output, instructions, limits, signal } = options
+  const asker = agent({ name: 'ask', model, output, instructions, limits: { steps: 3 } })
+  return run(asker, question, { limits, signal })
+}

@@ -1,0 +1,72 @@
+import type { Limits } from '../core/config.ts'
+import type { RunEvent } from '../core/events.ts'
+import type { Result } from '../core/result.ts'
+import type { Agent, Redact } from './agent.ts'
+import type { Input } from './content.ts'
+import type { ForkPoint } from './fork.ts'
+import type { Progress } from './host.ts'
+import type { Model } from './model.ts'
+import type { ApprovalOptions, Decision } from './outside.ts'
+import type { RunFilter, RunSummary, Store } from './store.ts'
+import type { StreamItem } from './stream.ts'
+import type { MaybePromise, Meta } from './tool.ts'
+
+export interface RuntimeOptions<Deps = unknown> {
+  /** The agents whose stored runs this process can resume. One that is passed to `run` need not be listed. */
+  agents?: readonly Agent<unknown, NoInfer<Deps>>[]
+  /** Default: in memory. */
+  store?: Store
+  /** Builds what tools and gates need from a run's `meta`. It is called again on every resume, and never stored. */
+  deps?: (meta: Meta) => MaybePromise<Deps>
+  redact?: Redact
+  /** Hears every run that this runtime drives. */
+  onProgress?: (item: Progress) => void
+  /** How long after a crash another process can take a run over. Default 8. */
+  leaseSeconds?: number
+}
+
+export interface ResumeOptions {
+  /** Set for this run from now on, over the agent's. */
+  limits?: Limits
+  /** Cancels the run. It can be resumed. */
+  signal?: AbortSignal
+  onProgress?: (item: Progress) => void
+}
+
+export interface RunOptions extends ResumeOptions {
+  /** The same id again continues that run, as a chat. */
+  id?: string
+  /** Stored when the run is created. */
+  meta?: Meta
+}
+
+export interface ForkOptions extends ForkPoint, ResumeOptions {
+  /** In place of the agent's model. A later `resume` uses the agent's own again. */
+  model?: Model | string
+}
+
+/** Runs agents on one store. Any number of runtimes and processes may share that store. */
+export interface Runtime<Deps = unknown> {
+  run<Output>(agent: Agent<Output, Deps>, input: Input, options?: RunOptions): Promise<Result<Output>>
+  /** The same run, told as it happens. Leaving the loop early cancels it. */
+  stream<Output>(agent: Agent<Output, Deps>, input: Input, options?: RunOptions): AsyncIterable<StreamItem<Output>>
+  /** Goes on after an approval, a stop, a failure or a crash. A completed run just gives its result again. */
+  resume(runId: string, options?: ResumeOptions): Promise<Result<unknown>>
+  /** Runs a copy of the first laps of a run. Approvals are not inherited, and side effects are not undone. */
+  fork(runId: string, options?: ForkOptions): Promise<Result<unknown>>
+  /** Allows one pending call, once. It runs on the next `resume`. */
+  approve(approvalId: string, options?: ApprovalOptions): Promise<Decision>
+  deny(approvalId: string, options?: Omit<ApprovalOptions, 'expiresInSeconds'>): Promise<Decision>
+  /** Adds a message. The model sees it on its next lap; a run that has ended needs a `resume`. */
+  send(runId: string, input: Input): Promise<void>
+  /** Stops a run and its subagents, wherever they are driven. */
+  cancel(runId: string): Promise<void>
+  /** The journal, or the part of it that follows the sequence number `after`. */
+  events(runId: string, options?: { after?: number }): Promise<RunEvent[]>
+  /** Newest first. */
+  list(filter?: RunFilter): Promise<RunSummary[]>
+  /** Removes a run with its subagents and blobs. */
+  remove(runId: string): Promise<void>
+  /** Cancels the runs that this runtime is driving, then closes the store. */
+  close(): Promise<void>
+}

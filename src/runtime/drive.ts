@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf } from '../core/errors.ts'
+import { type Family, pendingOf } from '../core/result.ts'
+import type { State } from '../core/state.ts'
+import { advance } from './advance.ts'
+import { Driver } from './driver.ts'
+import type { Host } from './host.ts'
+import { Journal } from './journal.ts'
+import { emptyKit, equip, type Kit } from './kit.ts'
+import { requestCancel } from './outside.ts'
+import type { Parting, Store } from './store.ts'
+
+const LEASE_POLL_MS = 100
+const BRIEF_SECONDS = 60
+
+/** Drives a run until its turn ends or it waits for a person. While another process drives it, this one waits. */
+export async function driveToRest(host: Host, journal: Journal): Promise<Family> {
+  const { state } = journal
+  const cancel = (): void => void requestCancel(journal).catch(() => undefined)
+  // A signal of our own, since the caller's may be shared by more runs than it allows listeners.
+  const signal = host.signal && AbortSignal.any([host.signal])
+  signal?.addEventListener('abort', cancel)
+  try {
+    for (;;) {
+      if (signal?.aborted) await requestCancel(journal)
+      const status = await drive(host, journal)
+      if (status === 'busy') await sleep(LEASE_POLL_MS).then(() => journal.sync())
+      if (!state.ending && status !== 'waiting') continue
+
+      const family = await familyOf(host.store, state)
+      if (state.ending || pendingOf(family).length > 0) return family
+    }
+  } finally {
+    signal?.removeEventListener('abort', cancel)
+  }
+}
+
+/** Takes the lease, advances the run as far as it will go, and says how it was left. */
+export async function drive(host: Host, journal: Journal, scope?: 'only-to-stop'): Promise<Parting['status'] | 'busy'> {
+  const { state } = journal
+  const lease = await host.store.acquire(state.runId, host.leaseMs)
+  if (!lease) return 'busy'
+
+  const driver = new Driver(host, journal, lease)
+  let status: Parting['status'] = 'paused'
+  try {
+    await journal.sync()
+    const isStopping = state.ending !== undefined || state.course.cancelled
+    if (scope === 'only-to-stop' && !isStopping) return status
+    const kit = isStopping ? emptyKit(host, state) : await prepare(driver)
+    const rest = await advance(driver, kit, driveToRest)
+    status = state.ending?.status ?? (rest === 'waiting' ? 'waiting' : 'paused')
+    return status
+  } finally {
+    await driver.close(status)
+  }
+}
+
+/** A run's state with its subagents', each read afresh. */
+export async function familyOf(store: Store, state: State): Promise<Family> {
+  const children: Family[] = []
+  for (const { runId } of state.children) {
+    // A crash may fall between a parent's `child.started` and the child's own first event.
+    if (await store.find(runId)) children.push(await familyOf(store, (await Journal.open(store, runId)).state))
+  }
+  return { state, children }
+}
+
+/** Records the agent as it is today, if that is news, and at the start of a turn what its tools have to say. */
+async function prepare(driver: Driver): Promise<Kit> {
+  const { state } = driver
+  const { kit, config } = await equip(driver.host, state)
+  if (JSON.stringify(config) !== JSON.stringify(state.config)) await driver.report({ type: 'agent.configured', config })
+  if (state.steps === state.turnStart.steps) await addBriefs(driver, kit)
+  return kit
+}
+
+async function addBriefs(driver: Driver, kit: Kit): Promise<void> {
+  for (const [tool, { brief }] of kit.tools) {
+    if (!brief) continue
+    const attempt = await driver.attempt(BRIEF_SECONDS, (signal) => brief(driver.state.task, kit.contextWith(signal)))
+    let text = attempt.type === 'done' ? attempt.value : undefined
+    if (attempt.type === 'threw') text = `The ${tool} tool could not prepare: ${messageOf(attempt.error)}`
+    text &&= kit.clean(text)
+    if (text?.trim() && text !== driver.state.briefs.get(tool)) {
+      await driver.report({ type: 'note.added', kind: 'brief', tool, text })
+    }
+  }
+}

@@ -1,0 +1,42 @@
+import type { RunEvent } from '../core/events.ts'
+import type { AnyAgent, Redact } from './agent.ts'
+import type { Delta } from './model.ts'
+import type { Store } from './store.ts'
+import type { Meta } from './tool.ts'
+
+/** What a listener hears, from a run and from its subagents. Deltas are not stored. */
+export type Progress = ({ type: 'delta'; runId: string } & Delta) | { type: 'event'; runId: string; event: RunEvent }
+
+/** What a process lends to the runs that it drives. */
+export interface Host {
+  store: Store
+  leaseMs: number
+  agentNamed(name: string): AnyAgent | undefined
+  deps(meta: Meta): unknown
+  redact?: Redact
+  onProgress?: (item: Progress) => void
+  /** Cancels the run. */
+  signal?: AbortSignal
+  /** For each run that this process is driving: a way to have it read its journal now. */
+  nudges: Map<string, () => void>
+  /** Set by a scheduler, which drives subagents itself and may want the worker back between two actions. */
+  scheduler?: { wantsWorkerBack(): boolean }
+}
+
+/** A dead driver's run can be taken over after this long. */
+export const DEFAULT_LEASE_MS = 8000
+
+/** A listener is a bystander: its fault must not become the run's. */
+export function tell({ onProgress }: Host, item: Progress): void {
+  try {
+    onProgress?.(item)
+  } catch (error) {
+    process.emitWarning(error instanceof Error ? error : String(error))
+  }
+}
+
+/** Makes text fit to store and send: redacted, and free of the lone surrogates that providers refuse. */
+export function cleanerFor(host: Host, agents: readonly (AnyAgent | undefined)[]): Redact {
+  const redactors = [host, ...agents].flatMap((owner) => owner?.redact ?? [])
+  return (text) => redactors.reduce((result, redact) => redact(result), text).toWellFormed()
+}

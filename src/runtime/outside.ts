@@ -1,0 +1,184 @@
+// What anyone may write to a run, from any process, with the store alone and without its lease.
+
+import { gistOf } from '../core/clip.ts'
+import { checkLimits, type Limits } from '../core/config.ts'
+import { LapwiseError, messageOf } from '../core/errors.ts'
+import { FORMAT, type NewEvent, type RunCreated } from '../core/events.ts'
+import { textOf } from '../core/messages.ts'
+import * as is from '../core/options.ts'
+import { type Approval, expiryOf, openCalls, type State } from '../core/state.ts'
+import type { AnyAgent } from './agent.ts'
+import { contentOfInput, type Input } from './content.ts'
+import { cleanerFor, type Host } from './host.ts'
+import { encode, Journal } from './journal.ts'
+import { lineageOf, requirePrices } from './kit.ts'
+import type { Store } from './store.ts'
+import type { Meta } from './tool.ts'
+
+/** Who answers an approval, and why. */
+export interface ApprovalOptions {
+  by?: string
+  reason?: string
+  /** The approval lapses unless the call starts within this time. */
+  expiresInSeconds?: number
+}
+
+/** The answer that holds for an approval. Resume `runId` to go on. */
+export interface Decision {
+  /** The root run, even where a subagent asked. */
+  runId: string
+  approved: boolean
+  by?: string
+  at: number
+  /** False where the same answer had been given already. */
+  isNew: boolean
+}
+
+const TITLE_CHARS = 120
+const MAX_META_CHARS = 64 * 1024
+
+export function newId(bytes: number): string {
+  return process.getBuiltinModule('node:crypto').randomBytes(bytes).toString('hex')
+}
+
+/** A subagent's id is its parent's, a `~` and the number of the call. */
+export function rootIdOf(runId: string): string {
+  return runId.split('~', 1)[0] ?? runId
+}
+
+export function checkId(id: string): string {
+  if (/^[^~\p{Cc}\p{Cs}]{1,200}$/u.test(id)) return id
+  throw is.invalid(`The id ${JSON.stringify(id)} will not do. Use 1 to 200 printable characters, and no "~".`)
+}
+
+export function checkMeta(meta: Meta): Meta {
+  try {
+    if (JSON.stringify(meta).length <= MAX_META_CHARS) return meta
+  } catch (error) {
+    throw is.invalid(`"meta" is stored, so it must be JSON: ${messageOf(error)}. Put clients in deps.`)
+  }
+  throw is.invalid('"meta" is larger than 64 KiB. Keep ids there, and load the rest in deps.')
+}
+
+export function titleOf(events: readonly NewEvent[]): string {
+  const input = events.find((event) => event.type === 'input.received')
+  return gistOf(textOf(input?.content ?? []), TITLE_CHARS).replace(/\p{Cc}/gu, ' ')
+}
+
+/** Returns false if the id is taken. */
+export function createRun(
+  store: Store,
+  { id, path, meta, parent }: { id: string } & Pick<RunCreated, 'path' | 'meta' | 'parent'>,
+  events: NewEvent[],
+): Promise<boolean> {
+  const created: RunCreated = { type: 'run.created', format: FORMAT, path, meta, nonce: newId(12), parent }
+  const identity = { id, agent: path.at(-1) ?? '', title: titleOf(events), meta, parentId: parent?.runId }
+  return store.create(identity, encode([created, ...events]))
+}
+
+/** Stores a task: as a new run, or as the next message of the run that has this id. */
+export async function submit(
+  host: Host,
+  agent: AnyAgent,
+  input: Input,
+  { id = newId(6), meta = {}, limits }: { id?: string; meta?: Meta; limits?: Limits },
+): Promise<Journal> {
+  const message: NewEvent = { type: 'input.received', content: contentOfInput(input, cleanerFor(host, [agent])) }
+  const events = [...limitEvents(limits), message]
+  await requirePrices(agent, limits)
+
+  const isNew = await createRun(host.store, { id: checkId(id), path: [agent.name], meta: checkMeta(meta) }, events)
+  const journal = await Journal.open(host.store, id)
+  if (isNew) return journal
+
+  const [owner] = journal.state.path
+  if (owner !== agent.name) {
+    throw is.invalid(`Run ${id} belongs to the agent "${owner}", not to "${agent.name}". Use another id.`)
+  }
+  await journal.amend(() => events)
+  return journal
+}
+
+/** Opens a run to go on with it: under new limits if any are given, and past a stop or a failure. */
+export async function reopen(host: Host, runId: string, limits?: Limits): Promise<Journal> {
+  const changes = limitEvents(limits)
+  const journal = await Journal.open(host.store, rootIdOf(runId))
+  if (journal.state.ending?.status === 'completed') return journal
+
+  const [agent] = journal.state.course.cancelled && !journal.state.ending ? [] : lineageOf(host, journal.state)
+  if (agent) await requirePrices(agent, { ...journal.state.overrides, ...limits })
+  await journal.amend(({ ending }) => {
+    return ending && ending.status !== 'completed' ? [...changes, { type: 'turn.resumed' }] : changes
+  })
+  return journal
+}
+
+export async function sendMessage(host: Host, runId: string, input: Input): Promise<void> {
+  const journal = await Journal.open(host.store, runId)
+  const { path, parent, ending } = journal.state
+  if (parent && ending) throw is.invalid(`The subagent ${runId} has ended. Send the message to ${rootIdOf(runId)}.`)
+  const content = contentOfInput(input, cleanerFor(host, [host.agentNamed(path[0] ?? '')]))
+  await journal.amend(() => [{ type: 'input.received', content }])
+}
+
+export function requestCancel(journal: Journal): Promise<void> {
+  return journal.amend(({ ending, course }) => (ending || course.cancelled ? [] : [{ type: 'cancel.requested' }]))
+}
+
+/** The first answer wins. The same answer again changes nothing, and the opposite one is refused. */
+export async function answerApproval(
+  host: Host,
+  id: string,
+  approved: boolean,
+  options: ApprovalOptions,
+): Promise<Decision> {
+  is.checkOptions(approved ? 'approve()' : 'deny()', options, {
+    by: is.text,
+    reason: is.text,
+    expiresInSeconds: is.positive,
+  })
+  const runId = typeof id === 'string' ? id.slice(0, Math.max(0, id.lastIndexOf('.'))) : ''
+  if (!(await host.store.find(runId))) throw noSuchApproval(id)
+
+  const journal = await Journal.open(host.store, runId)
+  const approval = journal.state.approvals.get(id)
+  if (!approval) throw noSuchApproval(id)
+
+  const { by, expiresInSeconds } = options
+  const reason = options.reason && cleanerFor(host, [host.agentNamed(journal.state.path[0] ?? '')])(options.reason)
+  let isNew = false
+  await journal.amend((state) => {
+    isNew = approval.answer === undefined
+    if (!isNew) return []
+    requireOpen(state, approval)
+    const expiresAt = expiresInSeconds && Date.now() + expiresInSeconds * 1000
+    return [{ type: 'approval.resolved', id, approved, by, reason, expiresAt }]
+  })
+
+  const { answer } = approval
+  if (answer?.approved !== approved) {
+    const verdict = `${approved ? 'denied' : 'approved'} by ${answer?.by ?? 'someone'}`
+    throw new LapwiseError('approval_closed', `${id} has already been ${verdict}, and the first answer holds.`)
+  }
+  return { runId: rootIdOf(runId), approved, by: answer.by, at: answer.at, isNew }
+}
+
+export function limitEvents(limits?: Limits): NewEvent[] {
+  if (limits === undefined) return []
+  checkLimits(limits)
+  return Object.values(limits).some((value) => value !== undefined) ? [{ type: 'limits.changed', limits }] : []
+}
+
+function requireOpen(state: State, approval: Approval): void {
+  const { id } = approval.request
+  const resume = `Resume run ${rootIdOf(state.runId)} to go on.`
+  if (expiryOf(approval) <= Date.now()) throw new LapwiseError('approval_closed', `${id} has expired. ${resume}`)
+  if (state.ending || state.course.cancelled || !openCalls(state).some((call) => call.approval === approval)) {
+    throw new LapwiseError('approval_closed', `Nothing waits for ${id}: its run has stopped or moved on. ${resume}`)
+  }
+}
+
+function noSuchApproval(id: string): LapwiseError {
+  const message = `There is no approval ${JSON.stringify(id)} in this store. Use an id from the result's "pending".`
+  return new LapwiseError('approval_not_found', message)
+}

@@ -1,0 +1,165 @@
+import { LapwiseError } from '../core/errors.ts'
+import * as is from '../core/options.ts'
+import type { Result } from '../core/result.ts'
+import { type Agent, type AnyAgent, isAgent } from './agent.ts'
+import type { ForkOptions, ResumeOptions, RunOptions, Runtime, RuntimeOptions } from './api.ts'
+import type { Input } from './content.ts'
+import { drive, driveToRest } from './drive.ts'
+import { copyRun } from './fork.ts'
+import { DEFAULT_LEASE_MS, type Host, type Progress } from './host.ts'
+import { allEvents, Journal, notFound } from './journal.ts'
+import { lineageOf } from './kit.ts'
+import type { Model } from './model.ts'
+import { typedResult } from './outcome.ts'
+import { answerApproval, reopen, requestCancel, rootIdOf, sendMessage, submit } from './outside.ts'
+import type { Store } from './store.ts'
+import { listenTo } from './stream.ts'
+
+const RUNTIME_OPTIONS = {
+  agents: is.list,
+  store: is.record,
+  deps: is.callable,
+  redact: is.callable,
+  onProgress: is.callable,
+  leaseSeconds: is.positive,
+}
+const RESUME_OPTIONS = { limits: is.record, signal: is.record, onProgress: is.callable }
+const RUN_OPTIONS = { ...RESUME_OPTIONS, id: is.text, meta: is.record }
+const FORK_OPTIONS = { ...RUN_OPTIONS, step: is.whole, message: is.anything, model: is.either(is.text, is.record) }
+const FILTER = {
+  status: is.oneOf('running', 'paused', 'waiting', 'completed', 'stopped', 'failed'),
+  agent: is.text,
+  prefix: is.text,
+  since: is.amount,
+  parentId: is.text,
+  limit: is.count,
+}
+
+/** What a process lends to its runs, from the options of a runtime. `agents` may grow later. */
+export function hostOf<Deps>(options: RuntimeOptions<Deps>, store: Store, agents = new Map<string, AnyAgent>()): Host {
+  is.checkOptions('createRuntime()', options, RUNTIME_OPTIONS)
+  for (const agent of options.agents ?? []) {
+    if ((agents.get(checkAgent(agent).name) ?? agent) !== agent) {
+      throw is.invalid(`createRuntime(): two agents are named "${agent.name}". Give each its own name.`)
+    }
+    agents.set(agent.name, agent)
+  }
+  const { deps = () => undefined, redact, onProgress, leaseSeconds } = options
+  const leaseMs = leaseSeconds ? leaseSeconds * 1000 : DEFAULT_LEASE_MS
+  return { store, leaseMs, deps, redact, onProgress, agentNamed: (name) => agents.get(name), nudges: new Map() }
+}
+
+export function buildRuntime<Deps>(
+  options: RuntimeOptions<Deps>,
+  store: Store,
+  modelNamed: (name: string) => Model,
+): Runtime<Deps> {
+  const agents = new Map<string, AnyAgent>()
+  const base = hostOf(options, store, agents)
+  const inFlight = new Map<AbortController, Promise<unknown>>()
+
+  /** Opens a journal and drives it to its result, in a way that `close` can cancel and wait for. */
+  async function work(
+    host: Host,
+    { signal, onProgress }: ResumeOptions,
+    open: (host: Host) => Promise<Journal>,
+  ): Promise<Result<unknown>> {
+    const closing = new AbortController()
+    let deps: Promise<unknown> | undefined
+    const own: Host = {
+      ...host,
+      signal: signal ? AbortSignal.any([signal, closing.signal]) : closing.signal,
+      onProgress: both(host.onProgress, onProgress),
+      // Subagents have their root's `meta`, and so its `deps`.
+      deps: (meta) => (deps ??= Promise.resolve(host.deps(meta))),
+    }
+    const result = open(own).then(async (journal) => typedResult(own, await driveToRest(own, journal)))
+    inFlight.set(closing, result)
+    return result.finally(() => inFlight.delete(closing))
+  }
+
+  async function run<Output>(
+    agent: Agent<Output, Deps>,
+    input: Input,
+    runOptions: RunOptions = {},
+  ): Promise<Result<Output>> {
+    is.checkOptions('run()', runOptions, RUN_OPTIONS)
+    agents.set(checkAgent(agent).name, agent)
+    const result = await work({ ...base, agentNamed: () => agent }, runOptions, (host) =>
+      submit(host, agent, input, runOptions),
+    )
+    return result as Result<Output>
+  }
+
+  async function fork(runId: string, forkOptions: ForkOptions = {}): Promise<Result<unknown>> {
+    is.checkOptions('fork()', forkOptions, FORK_OPTIONS)
+    const source = await Journal.open(store, checkRunId(runId))
+    const [original] = lineageOf(base, source.state) as [AnyAgent]
+    const { model = original.model } = forkOptions
+    const agent = { ...original, model: typeof model === 'string' ? modelNamed(model) : model }
+    return work({ ...base, agentNamed: () => agent }, forkOptions, (host) => copyRun(host, agent, source, forkOptions))
+  }
+
+  return {
+    run,
+    fork,
+    stream: (agent, input, { signal, onProgress, ...rest } = {}) =>
+      listenTo((listener, leaving) => {
+        const either = signal ? AbortSignal.any([signal, leaving]) : leaving
+        return run(agent, input, { ...rest, signal: either, onProgress: both(onProgress, listener) })
+      }),
+    async resume(runId, resumeOptions = {}) {
+      is.checkOptions('resume()', resumeOptions, RESUME_OPTIONS)
+      return work(base, resumeOptions, (host) => reopen(host, checkRunId(runId), resumeOptions.limits))
+    },
+    approve: (id, answer = {}) => answerApproval(base, id, true, answer),
+    deny: (id, answer = {}) => answerApproval(base, id, false, answer),
+    send: async (runId, input) => sendMessage(base, checkRunId(runId), input),
+    cancel: async (runId) => cancel(base, checkRunId(runId)),
+    events: async (runId, { after } = {}) => allEvents(store, checkRunId(runId), after),
+    async list(filter = {}) {
+      is.checkOptions('list()', filter, FILTER)
+      return store.list(filter)
+    },
+    remove: async (runId) => remove(store, checkRunId(runId)),
+    async close() {
+      for (const closing of inFlight.keys()) closing.abort()
+      await Promise.allSettled(inFlight.values())
+      await store.close()
+    },
+  }
+}
+
+/** A live driver sees the request within a second. Where there is none, the run is stopped from here. */
+async function cancel(host: Host, runId: string): Promise<void> {
+  const journal = await Journal.open(host.store, runId)
+  if (journal.state.ending) return
+  await requestCancel(journal)
+  if ((await drive(host, journal, 'only-to-stop')) === 'busy') host.nudges.get(runId)?.()
+}
+
+async function remove(store: Store, runId: string): Promise<void> {
+  const summary = await store.find(runId)
+  if (!summary) throw notFound(runId)
+  if (summary.parentId) throw is.invalid(`${runId} is a subagent's run. Remove ${rootIdOf(runId)}, and it goes too.`)
+  if (summary.status === 'running') throw new LapwiseError('run_busy', `Run ${runId} is running. Cancel it first.`)
+  await store.remove(runId)
+}
+
+function both(a?: (item: Progress) => void, b?: (item: Progress) => void): Host['onProgress'] {
+  if (!a || !b) return a ?? b
+  return (item) => {
+    a(item)
+    b(item)
+  }
+}
+
+function checkAgent(agent: unknown): AnyAgent {
+  if (isAgent(agent)) return agent
+  throw is.invalid('That is not an agent. Make one with agent({ model, … }).')
+}
+
+function checkRunId(runId: string): string {
+  if (typeof runId === 'string') return runId
+  throw is.invalid('A run id must be a string, such as result.runId.')
+}

@@ -1,0 +1,6 @@
+export { memoryStore } from '../stores/memory.ts'
+export { crashing } from './crash.ts'
+export { call, fault, scripted } from './scripted.ts'
+
+export type { CrashPoint } from './crash.ts'
+export type { ScriptOptions, ScriptReply, ScriptRequest, ScriptStep } from './scripted.ts'

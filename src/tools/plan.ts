@@ -1,0 +1,35 @@
+import { type Tool, tool } from '../runtime/tool.ts'
+
+interface Step {
+  text: string
+  status: keyof typeof BOXES
+}
+
+const BOXES = { pending: '[ ]', in_progress: '[>]', done: '[x]' }
+
+/** The plan lives in this tool's latest result, which is pinned, so it survives compaction word for word. */
+export const updatePlan: Tool = tool<{ steps: Step[] }>({
+  description: 'Write or update your plan. Send the whole list each time, and keep one step in progress.',
+  input: {
+    type: 'object',
+    properties: {
+      steps: {
+        type: 'array',
+        minItems: 1,
+        maxItems: 50,
+        items: {
+          type: 'object',
+          properties: {
+            text: { type: 'string', maxLength: 300 },
+            status: { type: 'string', enum: Object.keys(BOXES) },
+          },
+          required: ['text', 'status'],
+        },
+      },
+    },
+    required: ['steps'],
+  },
+  effect: 'read',
+  pinned: true,
+  run: ({ steps }) => steps.map(({ text, status }) => `${BOXES[status]} ${text.replace(/\s+/g, ' ')}`).join('\n'),
+})
