@@ -1,0 +1,68 @@
+import { isUtf8 } from 'node:buffer'
+import { randomUUID } from 'node:crypto'
+import { constants, type Stats, statSync } from 'node:fs'
+import { access, type FileHandle, mkdir, open, readFile, rename, rm } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import type { Place } from './workspace.ts'
+
+const MAX_FILE_BYTES = 32 * 1024 * 1024
+
+/** The bytes of an ordinary file, or undefined if there is none. */
+export async function bytesIfAny({ path, name }: Place, maxBytes = MAX_FILE_BYTES): Promise<Buffer | undefined> {
+  const stats = statSync(path, { throwIfNoEntry: false })
+  if (!stats) return undefined
+  if (stats.isDirectory()) throw new Error(`${name} is a folder. Name a file in it.`)
+  if (!stats.isFile()) throw new Error(`${name} is a pipe, socket or device. Name an ordinary file.`)
+  if (stats.size > maxBytes) {
+    throw new Error(`${name} has ${stats.size} bytes, and the limit is ${maxBytes}. Split it, or search it instead.`)
+  }
+  return readFile(path)
+}
+
+export async function bytesOf(place: Place, maxBytes?: number): Promise<Buffer> {
+  const bytes = await bytesIfAny(place, maxBytes)
+  if (!bytes) throw missing(place)
+  return bytes
+}
+
+export function missing({ name }: Place): Error {
+  return new Error(`${name} does not exist. List the files to find the right path.`)
+}
+
+export function refuseBinary(bytes: Buffer, name: string): void {
+  if (bytes.includes(0)) throw new Error(`${name} is binary or UTF-16. If it is text, save it as UTF-8.`)
+}
+
+/** A file that a person wrote for the model, with no BOM and with `\n` for every line ending. */
+export async function proseOf(place: Place, maxBytes: number): Promise<string> {
+  const bytes = await bytesOf(place, maxBytes)
+  refuseBinary(bytes, place.name)
+  if (!isUtf8(bytes)) throw new Error(`${place.name} is not UTF-8 text. Save it as UTF-8.`)
+  return new TextDecoder().decode(bytes).replaceAll(/\r\n?/g, '\n').trim()
+}
+
+/** Writes a file whole or not at all, keeping the mode and owner of the one that it replaces. */
+export async function writeAtomically(path: string, content: Buffer | string, newFileMode = 0o666): Promise<void> {
+  const before = statSync(path, { throwIfNoEntry: false })
+  // A rename would replace even a read-only file.
+  if (before) await access(path, constants.W_OK)
+  await mkdir(dirname(path), { recursive: true })
+  const draft = join(dirname(path), `.lapwise-${randomUUID()}.tmp`)
+  const file = await open(draft, 'wx', before?.mode ?? newFileMode)
+  try {
+    await fill(file, content, before).finally(() => file.close())
+    await rename(draft, path)
+  } finally {
+    await rm(draft, { force: true })
+  }
+}
+
+async function fill(file: FileHandle, content: Buffer | string, before: Stats | undefined): Promise<void> {
+  await file.writeFile(content)
+  if (before) {
+    // Only root may give a file away. For anyone else it becomes theirs, as it does in an editor.
+    await file.chown(before.uid, before.gid).catch(() => undefined)
+    await file.chmod(before.mode)
+  }
+  await file.sync()
+}

@@ -1,0 +1,42 @@
+/** Under the runtime's cap on a result, so that a page reaches the model whole. */
+export const PAGE_CHARACTERS = 20_000
+
+/** Numbered lines from `offset` on, as many as fit a page, and then how to get the rest. */
+export function pageOf(text: string, offset: number, limit: number): string {
+  const shown: string[] = []
+  let room = PAGE_CHARACTERS
+  let total = 0
+  for (const line of linesOf(text)) {
+    total += 1
+    if (total < offset || shown.length >= limit || room < 0) continue
+    const numbered = `${total}\t${shortened(line)}`
+    room -= numbered.length + 1
+    if (room >= 0 || shown.length === 0) shown.push(numbered)
+  }
+  if (total === 0) return '[The file is empty.]'
+  if (offset > total) throw new Error(`The file ends at line ${total}. Use a smaller offset.`)
+  const last = offset + shown.length - 1
+  if (last < total) shown.push(`[Lines ${offset} to ${last} of ${total}. To go on, use offset ${last + 1}.]`)
+  return shown.join('\n')
+}
+
+function* linesOf(text: string): Generator<string> {
+  const ending = /\r?\n/g
+  let start = 0
+  for (const match of text.matchAll(ending)) {
+    yield text.slice(start, match.index)
+    start = match.index + match[0].length
+  }
+  if (start < text.length) yield text.slice(start)
+}
+
+function shortened(line: string): string {
+  if (line.length <= PAGE_CHARACTERS) return line
+  const head = headOf(line, PAGE_CHARACTERS)
+  return `${head} [${line.length - head.length} more characters of this line are not shown.]`
+}
+
+/** The start of a text, cut between whole characters. */
+export function headOf(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '')
+}

@@ -1,0 +1,130 @@
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import type { Ruling } from '../../core/calls.ts'
+import { messageOf } from '../../core/errors.ts'
+import * as is from '../../core/options.ts'
+import { isSecret, isSetting } from './sensitive.ts'
+
+/** The folder that tools work in. Other paths are absolute, or relative to `root`. */
+export interface WorkspaceOptions {
+  /** Default: the current folder. */
+  root?: string
+  /** Files and folders that no tool may see, such as the run store. SQLite's side files are hidden with it. */
+  hidden?: string[]
+  /** Files and folders that are written only with approval, beside `.git`, `.lapwise` and the like. */
+  settings?: string[]
+}
+
+export type Access = 'read' | 'write'
+
+/** A path inside the workspace, with every link resolved. */
+export interface Place {
+  path: string
+  /** Relative to the root, as the model sees it. */
+  name: string
+}
+
+export const pathList: is.Rule = {
+  expected: 'an array of paths',
+  accepts: (value) => Array.isArray(value) && value.every((each) => typeof each === 'string' && each !== ''),
+}
+
+export const WORKSPACE_OPTIONS = { root: is.text, hidden: pathList, settings: pathList }
+
+const SQLITE_SUFFIXES = ['', '-wal', '-shm', '-journal']
+const MAX_LINKS = 40
+
+/** Decides which paths a tool may reach, and which need a person's approval. */
+export class Workspace {
+  readonly root: string
+  readonly hidden: string[]
+  readonly settings: string[]
+
+  constructor({ root = '.', hidden = [], settings = [] }: WorkspaceOptions) {
+    if (!existsSync(root) || !statSync(root).isDirectory()) {
+      throw is.invalid(`The workspace ${resolve(root)} is not a folder. Create it, or set "root" to one that exists.`)
+    }
+    this.root = realpathSync.native(root)
+    this.hidden = hidden.flatMap((path) => SQLITE_SUFFIXES.map((suffix) => this.real(path) + suffix))
+    this.settings = settings.map((path) => this.real(path))
+  }
+
+  real(path: string): string {
+    return followLinks(resolve(this.root, path))
+  }
+
+  nameOf(path: string): string {
+    return relative(this.root, resolve(this.root, path)) || '.'
+  }
+
+  isHidden(realPath: string): boolean {
+    return isUnderAny(this.hidden, realPath)
+  }
+
+  /** Resolves a path from the model, or throws the reason why it is out of reach. */
+  locate(given: string, access: Access): Place {
+    const path = this.real(given)
+    if (!contains(this.root, path)) {
+      throw new Error(`${given} leads outside the workspace. Use a path inside ${this.root}.`)
+    }
+    if (this.isHidden(path)) throw new Error(`${given} is private to Lapwise. No tool can reach it.`)
+    const name = this.nameOf(path)
+    // The gate goes by the name in the call, because a link can change between the gate and the call.
+    if (this.concern(name, access) && name.toLowerCase() !== this.nameOf(given).toLowerCase()) {
+      throw new Error(`${given} is a link to ${name}, which needs approval. Use that path instead.`)
+    }
+    return { path, name }
+  }
+
+  gate(given: string, access: Access): Ruling | undefined {
+    const reason = this.concern(this.nameOf(given), access)
+    if (!reason) return undefined
+    try {
+      this.locate(given, access)
+      return { verdict: 'ask', reason }
+    } catch (error) {
+      return { verdict: 'deny', reason: messageOf(error) }
+    }
+  }
+
+  private concern(name: string, access: Access): string | undefined {
+    if (isSecret(name)) return `${name} may hold keys or passwords.`
+    if (access === 'write' && (isSetting(name) || isUnderAny(this.settings, join(this.root, name)))) {
+      return `${name} controls what git or an agent does later.`
+    }
+    return undefined
+  }
+}
+
+/** Whether `path` is `folder` or lies under it. */
+export function contains(folder: string, path: string): boolean {
+  const way = relative(folder, path)
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way)
+}
+
+/** The folders above a path, outermost first. */
+export function ancestorsOf(path: string): string[] {
+  const parent = dirname(path)
+  return parent === path ? [] : [...ancestorsOf(parent), parent]
+}
+
+/** The top of the git repository that holds a folder. */
+export function repositoryOf(folder: string): string | undefined {
+  return [...ancestorsOf(folder), folder].findLast((each) => existsSync(join(each, '.git')))
+}
+
+function isUnderAny(places: string[], path: string): boolean {
+  const candidate = (path + sep).toLowerCase()
+  return places.some((place) => candidate.startsWith((place + sep).toLowerCase()))
+}
+
+/** Like `realpath`, but also for a file that is yet to be written, or a link to one. */
+function followLinks(path: string, links = 0): string {
+  if (existsSync(path)) return realpathSync.native(path)
+  if (links > MAX_LINKS) throw new Error(`${basename(path)} is a loop of links. Use another path.`)
+  if (dirname(path) === path) return path
+  const folder = followLinks(dirname(path), links)
+  const entry = join(folder, basename(path))
+  const isLink = lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink()
+  return isLink ? followLinks(resolve(folder, readlinkSync(entry)), links + 1) : entry
+}

@@ -1,0 +1,56 @@
+import { basename, dirname } from 'node:path'
+import { messageOf } from '../../core/errors.ts'
+import { isRecord } from '../../core/options.ts'
+import { proseOf } from '../files/disk.ts'
+import type { Place } from '../files/workspace.ts'
+
+export interface Skill {
+  name: string
+  description: string
+  body: string
+  folder: string
+  /** Its author keeps it from the model, with `disable-model-invocation`. */
+  isManual: boolean
+}
+
+const MAX_BYTES = 256 * 1024
+const MAX_FRONT_MATTER = 16_000
+const MAX_NAME = 64
+const MAX_DESCRIPTION = 1024
+const FRONT_MATTER = /^---[ \t]*\n([^]*?)\n---[ \t]*(?:\n|$)/
+
+/** Reads a `SKILL.md`, or throws what is wrong with it. */
+export async function readSkill(place: Place): Promise<Skill> {
+  const text = await proseOf(place, MAX_BYTES)
+  const [whole, frontMatter] = FRONT_MATTER.exec(text) ?? []
+  if (!whole || !frontMatter) throw new Error('Start it with a name and a description between two lines of ---.')
+  const fields = await fieldsOf(frontMatter)
+  const folder = dirname(place.path)
+  return {
+    name: lineOf('name', fields.name || basename(folder), MAX_NAME),
+    description: lineOf('description', fields.description, MAX_DESCRIPTION),
+    body: text.slice(whole.length).trim(),
+    folder,
+    isManual: fields['disable-model-invocation'] === 'true',
+  }
+}
+
+async function fieldsOf(frontMatter: string): Promise<Record<string, unknown>> {
+  if (frontMatter.length > MAX_FRONT_MATTER) throw new Error(`Cut its front matter to ${MAX_FRONT_MATTER} characters.`)
+  const { parse } = await import('yaml')
+  try {
+    // The blank line stands for the opening ---, so that errors give the file's line numbers.
+    const fields: unknown = parse(`\n${frontMatter}`, { schema: 'failsafe', logLevel: 'error' })
+    return isRecord(fields) ? fields : {}
+  } catch (error) {
+    const [cause] = messageOf(error).split(':\n')
+    throw new Error(`Its front matter is not YAML: ${cause}. Put quotes around a value that holds ": ".`)
+  }
+}
+
+function lineOf(field: string, value: unknown, maxLength: number): string {
+  const line = typeof value === 'string' ? value.replaceAll(/\s+/g, ' ').trim() : ''
+  if (line === '') throw new Error(`Add "${field}: …" to its front matter, as text.`)
+  if (line.length > maxLength) throw new Error(`Cut its ${field} to ${maxLength} characters.`)
+  return line
+}

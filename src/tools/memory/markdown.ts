@@ -1,0 +1,69 @@
+import { mkdir, readdir, rm, stat } from 'node:fs/promises'
+import { join } from 'node:path'
+import { messageOf } from '../../core/errors.ts'
+import { proseOf, writeAtomically } from '../files/disk.ts'
+import { digestOf } from '../files/versions.ts'
+import type { MemoryScope, MemoryStore, Note } from './port.ts'
+
+const MAX_NOTE_BYTES = 64 * 1024
+const MAX_FOLDER_NAME = 120
+
+/** One Markdown file for each note, so that runs which save at the same time never write to the same file. */
+export function markdownNotes(root: string): MemoryStore {
+  const folderOf = (scope: MemoryScope): string => join(root, ...scope.map(folderName))
+  return {
+    async list(scope) {
+      const folder = folderOf(scope)
+      const dated: [Note, number][] = []
+      for (const name of await noteFiles(folder)) {
+        const stats = await stat(join(folder, name)).catch(unlessMissing)
+        const note = stats && (await noteIn(folder, name))
+        if (note?.text && stats) dated.push([note, stats.mtimeMs])
+      }
+      return dated.sort(([, a], [, b]) => b - a).map(([note]) => note)
+    },
+    async put(scope, { id, text }) {
+      await mkdir(folderOf(scope), { recursive: true, mode: 0o700 })
+      await writeAtomically(await fileOf(folderOf(scope), id), `${text}\n`, 0o600)
+    },
+    async remove(scope, id) {
+      await rm(await fileOf(folderOf(scope), id), { force: true })
+    },
+  }
+}
+
+async function noteFiles(folder: string): Promise<string[]> {
+  const entries = (await readdir(folder, { withFileTypes: true }).catch(unlessMissing)) ?? []
+  // Links are left out, since one in a cloned project could lead to any file. Editors' scratch files start with a dot.
+  const files = entries.filter((entry) => entry.isFile() && /^[^.].*\.md$/i.test(entry.name))
+  return files.map((entry) => entry.name).sort()
+}
+
+/** A file that cannot be read stays in the list with the reason, so it is neither lost nor in the way of the rest. */
+async function noteIn(folder: string, name: string): Promise<Note> {
+  const text = await proseOf({ path: join(folder, name), name }, MAX_NOTE_BYTES).catch((error: unknown) => {
+    return `[This note cannot be read. Tell the user: ${messageOf(error)}]`
+  })
+  return { id: idOf(name), text }
+}
+
+async function fileOf(folder: string, id: string): Promise<string> {
+  const existing = (await noteFiles(folder)).find((name) => idOf(name) === id)
+  return join(folder, existing ?? `${id}.md`)
+}
+
+function idOf(fileName: string): string {
+  return fileName.slice(0, -'.md'.length)
+}
+
+/** Distinct for distinct text, even where the file system ignores case, and never a way out of the folder. */
+function folderName(part: string): string {
+  const plain = part.toLowerCase().replaceAll(/[^a-z0-9=_-]/g, '-')
+  if (plain === part && part !== '' && part.length <= MAX_FOLDER_NAME) return part
+  return `${plain.slice(0, MAX_FOLDER_NAME)}~${digestOf(JSON.stringify(part)).slice(0, 24)}`
+}
+
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error
+  return undefined
+}
