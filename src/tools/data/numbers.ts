@@ -1,0 +1,72 @@
+import { literal, type Sql } from './database.ts'
+import type { DecimalMark } from './options.ts'
+
+/** How large and how fine a column's numbers are. */
+interface Digits {
+  whole: number
+  fraction: number
+  hasExponent: boolean
+}
+
+const MAX_DIGITS = 38
+const PLAIN = String.raw`-?\d+(\.\d+)?([eE][-+]?\d{1,3})?`
+const UNIT = String.raw`[A-Z]{0,2}\p{Sc}|%|\b[A-Z]{3}[\pZ]|[\pZ][A-Z]{3}\b|\bkr\b\.?|zł|Kč`
+const CURRENCIES = new Set(Intl.supportedValuesOf('currency'))
+
+/** SQL that is true for anything that might be a number. It is cheap, and rules most text out. */
+export function mayBeNumber(cell: string): string {
+  return `regexp_full_match(${cell}, '\\D{0,7}\\d[-+\\d.,''’\\pZeE]*\\D{0,7}')`
+}
+
+/** SQL for the currency or percent sign beside a number, or ''. */
+export function unitOf(cell: string): string {
+  return `trim(regexp_extract(${cell}, '${UNIT}'))`
+}
+
+export function isKnownUnit(unit: string): boolean {
+  return !/^[A-Z]{3}$/.test(unit) || CURRENCIES.has(unit)
+}
+
+/** SQL for a number spelt as SQL spells it, or NULL where the cell is no number with this decimal mark. */
+export function numberText(cell: string, mark: DecimalMark): string {
+  const unsigned = `trim(regexp_replace(translate(${cell}, '−–０１２３４５６７８９．，', '--0123456789.,'), '${UNIT}', ''))`
+  const signed = String.raw`regexp_replace(${unsigned}, '^\(\pZ*(.*?)\pZ*\)$|^(.*\d)\pZ*-$|^-\pZ+(.*)', '-\1\2\3')`
+  const valid = `nullif(regexp_extract(${signed}, ${literal(grammar(mark))}), '')`
+  const general = `replace(regexp_replace(${valid}, '^\\+|[^-+\\deE${mark}]', '', 'g'), ',', '.')`
+  return mark === ',' ? general : `CASE WHEN regexp_full_match(${cell}, '${PLAIN}') THEN ${cell} ELSE ${general} END`
+}
+
+function grammar(mark: DecimalMark): string {
+  const group = mark === '.' ? String.raw`[,'’\pZ]` : String.raw`[.'’\pZ]`
+  const lakhs = mark === '.' ? String.raw`|[1-9]\d?(,\d\d)+,\d{3}` : ''
+  const whole = String.raw`(\d+|[1-9]\d{0,2}(${group}\d{3})+${lakhs})`
+  return String.raw`^[-+]?(${whole}([${mark}]\d*)?|[${mark}]\d+)([eE][-+]?\d{1,3})?$`
+}
+
+/** Measures the numbers in column `v` of `values`. Zeros at the end of a fraction count only as far as cents. */
+export async function digitsOf(sql: Sql, values: string, mark: DecimalMark): Promise<Digits> {
+  const [digits] = await sql<Digits>(String.raw`
+    SELECT max(length(ltrim(p.whole, '0')) + shift)::INTEGER AS whole, bool_or(p.power <> '') AS hasExponent,
+      max(greatest(length(rtrim(p.fraction, '0')), least(length(p.fraction), 2)) - shift)::INTEGER AS fraction
+    FROM (SELECT p, coalesce(try_cast(p.power AS INTEGER), 0) AS shift FROM (
+      SELECT regexp_extract(${numberText('v', mark)}, '(\d*)\.?(\d*)[eE]?([-+]?\d*)$', ['whole', 'fraction', 'power']) AS p
+      FROM ${values}))`)
+  return {
+    hasExponent: false,
+    ...digits,
+    whole: Math.max(digits?.whole ?? 1, 1),
+    fraction: Math.max(digits?.fraction ?? 0, 0),
+  }
+}
+
+/** The exact type for such numbers, with room for the sum of them all, or nothing if they are too large for one. */
+export function exactType(digits: Digits, rows: number): { type: string; scale: number; via: string } | undefined {
+  const room = MAX_DIGITS - digits.whole - String(rows).length
+  if (room < Math.min(digits.fraction, 2)) return undefined
+  const scale = Math.min(digits.fraction, room)
+  const wide = `DECIMAL(${MAX_DIGITS},${scale})`
+  const isSmall = digits.whole + scale <= 18
+  // DuckDB parses 18-digit decimals many times faster, but arithmetic on them overflows.
+  const via = isSmall && !digits.hasExponent ? `DECIMAL(18,${scale})` : wide
+  return { type: scale === 0 && isSmall ? 'BIGINT' : wide, scale, via }
+}

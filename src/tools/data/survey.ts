@@ -1,0 +1,85 @@
+import type { Sql } from './database.ts'
+import { mayBeDate, momentOf } from './dates.ts'
+import { mayBeNumber, numberText, unitOf } from './numbers.ts'
+import type { DateOrder, DecimalMark } from './options.ts'
+import { cleaned } from './raw.ts'
+
+/** How a column's cells fare under one way of reading them. */
+export interface Trial<Way> {
+  way: Way
+  misfits: number
+  misfit: string | null
+}
+
+/** What every cell of a column says about its type. */
+export type Survey = { values: string; cells: number } & (
+  | { kind: 'text' | 'flag' }
+  | ({ kind: 'number'; trials: Trial<DecimalMark>[] } & NumberFacts)
+  | ({ kind: 'date'; trials: Trial<DateOrder>[] } & DateFacts)
+)
+
+interface Facts {
+  /** A cell that both ways read, to different values. */
+  disputed: string | null
+}
+
+interface NumberFacts extends Facts {
+  units: string[]
+  hasLeadingZero: boolean
+  least: number
+  most: number
+}
+
+interface DateFacts extends Facts {
+  hasTime: boolean
+}
+
+/** Among numbers or dates these mean "no value". Among words they are words: NA is also North America. */
+export const MISSING = String.raw`(?i)n/?a|#n/a|nan|none|null|nil|\p{Sc}?\pZ*[-–—]+\pZ*\p{Sc}?`
+
+/** Looks at each distinct value of a column once. `rows` is a table with its filter. */
+export async function survey(sql: Sql, rows: string, cell: string): Promise<Survey> {
+  const values = `(SELECT * FROM (SELECT ${cleaned(cell)} AS v, n FROM (SELECT ${cell}, count(*) AS n FROM ${rows} GROUP BY 1))
+    WHERE NOT regexp_full_match(v, '${MISSING}'))`
+  const [{ cells, numbers, dates, flags } = { cells: 0, numbers: 0, dates: 0, flags: 0 }] = await sql<
+    Record<'cells' | 'numbers' | 'dates' | 'flags', number>
+  >(`SELECT ${count('true')} AS cells, ${count(mayBeNumber('v'))} AS numbers, ${count(mayBeDate('v'))} AS dates,
+    ${count(`lower(v) IN ('true', 'false')`)} AS flags FROM ${values}`)
+  const column = { values, cells }
+  if (cells === 0) return { ...column, kind: 'text' }
+  if (flags === cells) return { ...column, kind: 'flag' }
+  if (dates * 2 >= cells) return { ...column, kind: 'date', ...(await tryDates(sql, values)) }
+  if (numbers * 2 >= cells) return { ...column, kind: 'number', ...(await tryNumbers(sql, values)) }
+  return { ...column, kind: 'text' }
+}
+
+function tryNumbers(sql: Sql, values: string): Promise<NumberFacts & { trials: Trial<DecimalMark>[] }> {
+  const facts = `list(DISTINCT ${unitOf('v')}) FILTER (coalesce(a, b) IS NOT NULL) AS units,
+    bool_or(regexp_full_match(v, '0\\d+')) AS hasLeadingZero,
+    min(try_cast(coalesce(a, b) AS DOUBLE)) AS least, max(try_cast(coalesce(a, b) AS DOUBLE)) AS most`
+  return tryBoth<DecimalMark, NumberFacts>(sql, values, ['.', ','], numberText, facts)
+}
+
+function tryDates(sql: Sql, values: string): Promise<DateFacts & { trials: Trial<DateOrder>[] }> {
+  const facts = `bool_or(contains(v, ':')) AS hasTime`
+  return tryBoth<DateOrder, DateFacts>(sql, values, ['day-first', 'month-first'], momentOf, facts)
+}
+
+async function tryBoth<Way, Found extends Facts>(
+  sql: Sql,
+  values: string,
+  [first, second]: [Way, Way],
+  read: (cell: string, way: Way) => string,
+  facts: string,
+): Promise<Found & { trials: Trial<Way>[] }> {
+  const trial = (way: Way, value: string): string =>
+    `{way: '${String(way)}', misfits: ${count(`${value} IS NULL`)}, misfit: min(v) FILTER (${value} IS NULL)}`
+  const rows = await sql<Found & { trials: Trial<Way>[] }>(`
+    SELECT [${trial(first, 'a')}, ${trial(second, 'b')}] AS trials, min(v) FILTER (a <> b) AS disputed, ${facts}
+    FROM (SELECT v, n, ${read('v', first)} AS a, ${read('v', second)} AS b FROM ${values})`)
+  return rows[0] as (typeof rows)[number]
+}
+
+function count(condition: string): string {
+  return `coalesce(sum(n) FILTER (${condition}), 0)::DOUBLE`
+}

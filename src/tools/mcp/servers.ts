@@ -1,0 +1,52 @@
+import * as is from '../../core/options.ts'
+
+/** A server that Lapwise starts, and talks to over its standard input and output. */
+export interface McpProgram {
+  command: string
+  args?: string[]
+  /** Added to `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`. Nothing else is inherited. */
+  env?: Record<string, string>
+  cwd?: string
+}
+
+/** A server that speaks streamable HTTP. */
+export interface McpEndpoint {
+  url: string
+  headers?: Record<string, string>
+}
+
+export type McpServer = McpProgram | McpEndpoint
+
+export const strings: is.Rule = {
+  expected: 'an array of strings',
+  accepts: (value) => Array.isArray(value) && value.every((item) => typeof item === 'string'),
+}
+
+const textValues: is.Rule = {
+  expected: 'an object whose values are strings',
+  accepts: (value) => is.isRecord(value) && strings.accepts(Object.values(value)),
+}
+
+const PROGRAM = { command: is.required(is.text), args: strings, env: textValues, cwd: is.text }
+const ENDPOINT = { url: is.required(is.text), headers: textValues }
+
+/** Refuses a malformed server. Messages leave URLs and header values out, since they hold keys. */
+export function checkServer(where: string, server: unknown): asserts server is McpServer {
+  if (is.isRecord(server) && 'command' in server === 'url' in server) {
+    throw is.invalid(`${where} needs either a "command" to start or a "url" to connect to.`)
+  }
+  is.checkOptions(where, server, is.isRecord(server) && 'url' in server ? ENDPOINT : PROGRAM)
+  const checked = server as McpServer
+  if ('command' in checked) return
+  const url = URL.canParse(checked.url) ? new URL(checked.url) : undefined
+  if (!url || !/^https?:$/.test(url.protocol)) throw is.invalid(`${where}: "url" must start with http:// or https://.`)
+  if (url.username || url.password) throw is.invalid(`${where}: move the password in "url" to "headers".`)
+  const broken = Object.entries(checked.headers ?? {}).find(([, value]) => /[^\t -~]/.test(value.trim()))
+  if (broken) throw is.invalid(`${where}: the header ${shown(broken[0])} must be one line of ASCII.`)
+}
+
+/** Text from a server or a file, in quotes, with everything that a terminal would act on or hide spelt out. */
+export function shown(text: string): string {
+  const escape = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`
+  return JSON.stringify(text).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escape)
+}

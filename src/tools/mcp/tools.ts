@@ -1,0 +1,107 @@
+import { LapwiseError, messageOf } from '../../core/errors.ts'
+import * as is from '../../core/options.ts'
+import type { Tool } from '../../runtime/tool.ts'
+import { Connection } from './connection.ts'
+import { LISTED_TOOL, listTools } from './listing.ts'
+import { aliasOf } from './names.ts'
+import { remoteTool, type Terms } from './remote-tool.ts'
+import { checkServer, type McpServer, shown, strings } from './servers.ts'
+
+export interface McpOptions {
+  /** The servers whose read-only and non-destructive hints are believed. Every other tool is `destructive`. */
+  trust?: string[]
+  /** For one call. Default 120. */
+  timeoutSeconds?: number
+  /** For a server to start, and to list its tools. Default 60. */
+  startSeconds?: number
+  /** Stops the starting. */
+  signal?: AbortSignal
+}
+
+/** The tools of some running servers. */
+export interface McpTools {
+  /** Named `server__tool`. */
+  tools: Record<string, Tool>
+  /** A line for each tool that was left out, with the reason. */
+  warnings: string[]
+  /** Ends the sessions, and every process that was started. */
+  close(): Promise<void>
+}
+
+const OPTIONS = {
+  trust: strings,
+  timeoutSeconds: is.positive,
+  startSeconds: is.positive,
+  signal: { expected: 'an AbortSignal', accepts: (value: unknown) => value instanceof AbortSignal },
+}
+
+/** Starts or connects to MCP servers, and offers their tools. If one cannot start, all are closed and it throws. */
+export async function mcpTools(servers: Record<string, McpServer>, options: McpOptions = {}): Promise<McpTools> {
+  checkArguments(servers, options)
+  const { trust = [], timeoutSeconds = 120, startSeconds = 60, signal } = options
+  signal?.throwIfAborted()
+  const links = Object.entries(servers).map(([name, server]) => ({
+    name,
+    connection: new Connection(name, server, startSeconds),
+    terms: { isTrusted: trust.includes(name), timeoutSeconds, startSeconds },
+  }))
+  const close = async (): Promise<void> => {
+    await Promise.all(links.map(({ connection }) => connection.close()))
+  }
+  const abort = (): void => void close()
+  signal?.addEventListener('abort', abort)
+  try {
+    const offers = await Promise.all(links.map(({ name, connection, terms }) => offerOf(name, connection, terms)))
+    const tools = Object.fromEntries(offers.flatMap((offer) => [...offer.tools]))
+    return { tools, warnings: offers.flatMap((offer) => offer.warnings), close }
+  } catch (error) {
+    await close()
+    signal?.throwIfAborted()
+    throw error
+  } finally {
+    signal?.removeEventListener('abort', abort)
+  }
+}
+
+function checkArguments(servers: Record<string, McpServer>, options: McpOptions): void {
+  if (!is.isRecord(servers)) throw is.invalid('mcpTools() needs servers by name, as in { files: { command, args } }.')
+  is.checkOptions('mcpTools()', options, OPTIONS)
+  for (const [name, server] of Object.entries(servers)) checkServer(`mcpTools(): the server ${shown(name)}`, server)
+  const stranger = options.trust?.find((name) => !Object.hasOwn(servers, name))
+  if (stranger === undefined) return
+  const names = Object.keys(servers).map(shown).join(', ')
+  throw is.invalid(`There is no MCP server ${shown(stranger)} to trust. Use one of: ${names}.`)
+}
+
+async function offerOf(
+  server: string,
+  connection: Connection,
+  terms: Terms,
+): Promise<{ tools: Map<string, Tool>; warnings: string[] }> {
+  const entries = await start(connection, terms.startSeconds)
+  const tools = new Map<string, Tool>()
+  const warnings = entries.length === 0 ? [`${connection.title} has no tools.`] : []
+  for (const entry of entries) {
+    const name = is.isRecord(entry) && typeof entry.name === 'string' ? entry.name : ''
+    try {
+      const listed = LISTED_TOOL.safeParse(entry).data
+      if (!listed) throw new Error('its name or schema is malformed')
+      const alias = aliasOf(server, name)
+      if (tools.has(alias)) throw new Error('another tool has its name')
+      tools.set(alias, remoteTool(connection, listed, terms))
+    } catch (error) {
+      warnings.push(`${connection.title}: the tool ${shown(name)} is left out, because ${messageOf(error)}.`)
+    }
+  }
+  // Servers list their tools in any order, and a changed order would lose the prompt cache.
+  return { tools: new Map([...tools].sort(([a], [b]) => (a < b ? -1 : 1))), warnings }
+}
+
+async function start(connection: Connection, seconds: number): Promise<unknown[]> {
+  try {
+    return await listTools(await connection.client(), seconds)
+  } catch (cause) {
+    const message = `${connection.title} did not start: ${connection.explain(cause)} Check its command or URL and its keys.`
+    throw new LapwiseError('invalid_argument', message, { cause })
+  }
+}
