@@ -1,10 +1,11 @@
-import { join, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import * as is from '../core/options.ts'
 import type { Tool } from '../runtime/tool.ts'
 import { fileTools } from './files/index.ts'
+import { contains, Workspace } from './files/workspace.ts'
 import { projectInstructions } from './guidance/agents-md.ts'
 import { loadSkills, SKILL_OPTIONS, type SkillOptions } from './guidance/skills.ts'
-import { type MemoryOptions, memoryTool } from './memory/memory.ts'
+import { DEFAULT_FOLDER, type MemoryOptions, memoryTool } from './memory/memory.ts'
 import { SHELL_OPTIONS, type ShellOptions } from './shell/commands.ts'
 import { shellTool } from './shell/shell.ts'
 
@@ -37,11 +38,11 @@ const INSTRUCTIONS = `You work in a project folder through tools. Paths are rela
 export async function codingKit(options: CodingOptions = {}): Promise<CodingKit> {
   is.checkOptions('codingKit()', options, OPTIONS)
   const { memory = {}, skillFolders, ...shell } = options
-  const { root = '.', settings } = options
+  const { root = '.', settings, notSecret } = options
   const notes = memory && notesUnder(root, memory)
   // One user's run must not read another's notes, or write them, through the other tools.
   const hidden = [...(options.hidden ?? []), ...(notes && notes.folder ? [notes.folder] : [])]
-  const workspace = { root, hidden, settings }
+  const workspace = { root, hidden, settings, notSecret }
   const skills = await loadSkills({ ...workspace, skillFolders })
   return {
     instructions: `${INSTRUCTIONS}\n\n${await projectInstructions(workspace)}`.trim(),
@@ -56,5 +57,10 @@ export async function codingKit(options: CodingOptions = {}): Promise<CodingKit>
 }
 
 function notesUnder(root: string, memory: MemoryOptions): MemoryOptions {
-  return memory.store ? memory : { ...memory, folder: resolve(root, memory.folder ?? join('.lapwise', 'memory')) }
+  if (memory.store) return memory
+  if (memory.folder) return { ...memory, folder: resolve(root, memory.folder) }
+  const workspace = new Workspace({ root })
+  const folder = workspace.real(DEFAULT_FOLDER)
+  if (contains(workspace.root, folder)) return { ...memory, folder }
+  throw is.invalid(`${DEFAULT_FOLDER} is a link to ${folder}. Remove the link, or name that folder in "memory".`)
 }

@@ -1,3 +1,5 @@
+import { headOf } from '../../core/clip.ts'
+
 /** Under the runtime's cap on a result, so that a page reaches the model whole. */
 export const PAGE_CHARACTERS = 20_000
 
@@ -34,9 +36,4 @@ function shortened(line: string): string {
   if (line.length <= PAGE_CHARACTERS) return line
   const head = headOf(line, PAGE_CHARACTERS)
   return `${head} [${line.length - head.length} more characters of this line are not shown.]`
-}
-
-/** The start of a text, cut between whole characters. */
-export function headOf(text: string, length: number): string {
-  return text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '')
 }

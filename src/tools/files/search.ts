@@ -2,7 +2,6 @@ import { z } from 'zod'
 import { type Tool, tool } from '../../runtime/tool.ts'
 import { PAGE_CHARACTERS } from './page.ts'
 import { ripgrep } from './ripgrep.ts'
-import { isSecret } from './sensitive.ts'
 import { contains, type Workspace } from './workspace.ts'
 
 const MAX_MATCHES = 200
@@ -22,7 +21,7 @@ export function searchTool(workspace: Workspace): Tool {
     gate: ({ path = '.' }) => workspace.gate(path, 'read'),
     async run({ pattern, path = '.' }, { signal }) {
       const place = workspace.locate(path, 'read')
-      const wasApproved = isSecret(place.name)
+      const wasApproved = workspace.holdsSecrets(place.name)
       const matches: string[] = []
       let room = PAGE_CHARACTERS
       for await (const line of ripgrep([...FORMAT, `--regexp=${pattern}`], place, signal)) {
@@ -31,7 +30,7 @@ export function searchTool(workspace: Workspace): Tool {
           return `${place.name} is binary, and matches.`
         if (match === undefined || !contains(place.path, file) || workspace.isHidden(file)) continue
         const name = workspace.nameOf(file)
-        if (isSecret(name) && !wasApproved) continue
+        if (workspace.holdsSecrets(name) && !wasApproved) continue
         const shown = `${name}:${match.replace(/\r$/, '')}`
         room -= shown.length + 1
         if (room < 0 || matches.length === MAX_MATCHES) {

@@ -13,6 +13,8 @@ export interface WorkspaceOptions {
   hidden?: string[]
   /** Files and folders that are written only with approval, beside `.git`, `.lapwise` and the like. */
   settings?: string[]
+  /** Files and folders that are named like secrets and hold none, such as a test's certificates. */
+  notSecret?: string[]
 }
 
 export type Access = 'read' | 'write'
@@ -29,7 +31,7 @@ export const pathList: is.Rule = {
   accepts: (value) => Array.isArray(value) && value.every((each) => typeof each === 'string' && each !== ''),
 }
 
-export const WORKSPACE_OPTIONS = { root: is.text, hidden: pathList, settings: pathList }
+export const WORKSPACE_OPTIONS = { root: is.text, hidden: pathList, settings: pathList, notSecret: pathList }
 
 const SQLITE_SUFFIXES = ['', '-wal', '-shm', '-journal']
 const MAX_LINKS = 40
@@ -39,14 +41,16 @@ export class Workspace {
   readonly root: string
   readonly hidden: string[]
   readonly settings: string[]
+  private readonly notSecret: string[]
 
-  constructor({ root = '.', hidden = [], settings = [] }: WorkspaceOptions) {
-    if (!existsSync(root) || !statSync(root).isDirectory()) {
+  constructor({ root = '.', hidden = [], settings = [], notSecret = [] }: WorkspaceOptions) {
+    if (!isFolder(root)) {
       throw is.invalid(`The workspace ${resolve(root)} is not a folder. Create it, or set "root" to one that exists.`)
     }
     this.root = realpathSync.native(root)
     this.hidden = hidden.flatMap((path) => SQLITE_SUFFIXES.map((suffix) => this.real(path) + suffix))
     this.settings = settings.map((path) => this.real(path))
+    this.notSecret = notSecret.map((path) => this.real(path))
   }
 
   real(path: string): string {
@@ -59,6 +63,14 @@ export class Workspace {
 
   isHidden(realPath: string): boolean {
     return isUnderAny(this.hidden, realPath)
+  }
+
+  isKnownHarmless(path: string): boolean {
+    return isUnderAny(this.notSecret, resolve(this.root, path))
+  }
+
+  holdsSecrets(name: string): boolean {
+    return isSecret(name) && !this.isKnownHarmless(name)
   }
 
   /** Resolves a path from the model, or throws the reason why it is out of reach. */
@@ -88,7 +100,7 @@ export class Workspace {
   }
 
   private concern(name: string, access: Access): string | undefined {
-    if (isSecret(name)) return `${name} may hold keys or passwords.`
+    if (this.holdsSecrets(name)) return `${name} may hold keys or passwords.`
     if (access === 'write' && (isSetting(name) || isUnderAny(this.settings, join(this.root, name)))) {
       return `${name} controls what git or an agent does later.`
     }
@@ -100,6 +112,10 @@ export class Workspace {
 export function contains(folder: string, path: string): boolean {
   const way = relative(folder, path)
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way)
+}
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory()
 }
 
 /** The folders above a path, outermost first. */
@@ -119,11 +135,14 @@ function isUnderAny(places: string[], path: string): boolean {
 }
 
 /** Like `realpath`, but also for a file that is yet to be written, or a link to one. */
-function followLinks(path: string, links = 0): string {
+export function followLinks(path: string, links = 0): string {
   if (existsSync(path)) return realpathSync.native(path)
   if (links > MAX_LINKS) throw new Error(`${basename(path)} is a loop of links. Use another path.`)
   if (dirname(path) === path) return path
   const folder = followLinks(dirname(path), links)
+  if (existsSync(folder) && !isFolder(folder)) {
+    throw new Error(`${basename(folder)} is a file, so nothing can be under it. Use another path.`)
+  }
   const entry = join(folder, basename(path))
   const isLink = lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink()
   return isLink ? followLinks(resolve(folder, readlinkSync(entry)), links + 1) : entry

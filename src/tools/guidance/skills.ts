@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
+import { readdirSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { z } from 'zod'
 import { messageOf } from '../../core/errors.ts'
@@ -7,7 +7,7 @@ import { type Tool, tool } from '../../runtime/tool.ts'
 import { bytesOf } from '../files/disk.ts'
 import { PAGE_INPUT, viewOf } from '../files/read.ts'
 import { isSecret } from '../files/sensitive.ts'
-import { pathList, Workspace, WORKSPACE_OPTIONS, type WorkspaceOptions } from '../files/workspace.ts'
+import { isFolder, pathList, Workspace, WORKSPACE_OPTIONS, type WorkspaceOptions } from '../files/workspace.ts'
 import { readSkill, type Skill } from './skill-file.ts'
 
 /** Where to look for skills. */
@@ -68,10 +68,6 @@ function skillFiles(folder: string): string[] {
 function entriesOf(folder: string): string[] {
   const names = isFolder(folder) ? readdirSync(folder) : []
   return names.sort().map((name) => join(folder, name))
-}
-
-function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory()
 }
 
 function skillTool(skills: Map<string, Skill>, { hidden }: Workspace): Tool {

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { messageOf } from '../../core/errors.ts'
 import { proseOf, writeAtomically } from '../files/disk.ts'
 import { digestOf } from '../files/versions.ts'
+import { contains, followLinks } from '../files/workspace.ts'
 import type { MemoryScope, MemoryStore, Note } from './port.ts'
 
 const MAX_NOTE_BYTES = 64 * 1024
@@ -10,7 +11,12 @@ const MAX_FOLDER_NAME = 120
 
 /** One Markdown file for each note, so that runs which save at the same time never write to the same file. */
 export function markdownNotes(root: string): MemoryStore {
-  const folderOf = (scope: MemoryScope): string => join(root, ...scope.map(folderName))
+  function folderOf(scope: MemoryScope): string {
+    const folder = join(root, ...scope.map(folderName))
+    if (contains(followLinks(root), followLinks(folder))) return folder
+    throw new Error(`${folder} is a link out of the folder of notes. Replace it with a folder.`)
+  }
+
   return {
     async list(scope) {
       const folder = folderOf(scope)

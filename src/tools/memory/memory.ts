@@ -17,6 +17,7 @@ export interface MemoryOptions {
   per?: string[]
 }
 
+export const DEFAULT_FOLDER = '.lapwise/memory'
 const USUAL_KEYS = ['user', 'userId', 'project']
 const MAX_NOTE_CHARACTERS = 4000
 
@@ -44,7 +45,7 @@ const INPUT = z.object({
 export function memoryTool(options: MemoryOptions = {}): Tool {
   is.checkOptions('memoryTool()', options, OPTIONS)
   if (options.store && options.folder) throw is.invalid('memoryTool(): give "folder" or "store", not both.')
-  const store = options.store ?? markdownNotes(resolve(options.folder ?? '.lapwise/memory'))
+  const store = options.store ?? markdownNotes(resolve(options.folder ?? DEFAULT_FOLDER))
   const seen = new SeenVersions()
   const notebookOf = (context: RunContext): Notebook => {
     return new Notebook(store, scopeOf(context, options.per), seen, context.runId)

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process'
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path'
-import { ancestorsOf, contains, type Workspace } from '../files/workspace.ts'
+import { ancestorsOf, contains, isFolder, type Workspace } from '../files/workspace.ts'
 import { type Guarded, survey } from './survey.ts'
 
 /** The program that makes sandboxes here, or why there is none and what to do about it. */
@@ -15,6 +15,7 @@ export interface Allowances {
 
 /** Each command gets these empty. On the host they hold other programs' sockets and scratch files. */
 const PRIVATE_FOLDERS = ['/tmp', '/var/tmp', '/run'].filter((folder) => existsSync(folder))
+const GIT_ATTRIBUTES = '/dev/gitattributes'
 const MAX_GUARDED = 1000
 
 const ISOLATION = [
@@ -45,21 +46,27 @@ export function findSandbox(root: string): Sandbox {
   return { problem: `bubblewrap cannot start (${cause}). Allow it to create user namespaces.` }
 }
 
-/** The arguments for one command's sandbox. A later mount covers an earlier one. */
-export async function sandboxArguments(workspace: Workspace, { network, writable }: Allowances): Promise<string[]> {
+/** The arguments for one command's sandbox, which needs `scratch` until it ends. A later mount covers an earlier. */
+export async function sandboxArguments(
+  workspace: Workspace,
+  { network, writable }: Allowances,
+  scratch: string,
+): Promise<string[]> {
   const open = [...writable, workspace.root]
+  // Only what exists can be guarded, and another run may save its first note while this command runs.
+  for (const path of workspace.hidden) if (contains(workspace.root, path)) mkdirSync(dirname(path), { recursive: true })
   const guarded = await survey(workspace)
   return [
     ISOLATION,
     network ? ['--share-net', ...mount('--ro-bind-try', workspace.real('/etc/resolv.conf'))] : [],
     ...toolchains().map((folder) => mount('--ro-bind-try', folder)),
     ...open.map((folder) => mount('--bind-try', folder)),
-    ...covers(guarded, open),
+    ...covers(guarded, open, scratch),
     ['--chdir', workspace.root, '--'],
   ].flat()
 }
 
-function covers({ unreadable, readOnly }: Guarded, open: string[]): string[][] {
+function covers({ unreadable, readOnly }: Guarded, open: string[], scratch: string): string[][] {
   const count = unreadable.length + readOnly.length
   if (count > MAX_GUARDED) {
     throw new Error(
@@ -74,13 +81,23 @@ function covers({ unreadable, readOnly }: Guarded, open: string[]): string[][] {
   return [
     ...pinned.map((folder) => mount('--bind', folder)),
     ...readOnly.map((path) => mount('--ro-bind', path)),
-    ...visible.map(blank),
+    ...blanks(visible, scratch),
   ]
 }
 
-/** Reading a covered file fails with "Permission denied", and a covered folder is empty. */
-function blank(path: string): string[] {
-  return statSync(path).isDirectory() ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', '/dev/null', path]
+/** A covered folder is empty. A covered file reads as one comment, which most formats of settings accept. */
+function blanks(paths: string[], scratch: string): string[][] {
+  const [standIn, attributes] = [join(scratch, 'stand-in'), join(scratch, 'gitattributes')]
+  writeFileSync(standIn, '# The sandbox hides this file. Its real content is unchanged.\n')
+  // Git sees a covered file as changed, and `git diff` would print the committed secret.
+  writeFileSync(attributes, paths.map((path) => `${basename(path).replaceAll(/[^\w.-]/g, '*')} -diff\n`).join(''))
+  return [
+    ...paths.map((path) => (isFolder(path) ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', standIn, path])),
+    ['--ro-bind', attributes, GIT_ATTRIBUTES],
+    ['--setenv', 'GIT_CONFIG_COUNT', '1'],
+    ['--setenv', 'GIT_CONFIG_KEY_0', 'core.attributesFile'],
+    ['--setenv', 'GIT_CONFIG_VALUE_0', GIT_ATTRIBUTES],
+  ]
 }
 
 /** Version managers such as fnm and Nix put programs under the private folders. */

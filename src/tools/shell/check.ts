@@ -1,9 +1,11 @@
 import { checkOptions, invalid } from '../../core/options.ts'
 import type { RunContext } from '../../runtime/tool.ts'
-import { Commands, reportOf, SHELL_OPTIONS, type ShellOptions } from './commands.ts'
+import { Commands, reportOf, secondsUpTo, SHELL_OPTIONS, type ShellOptions } from './commands.ts'
 
 const DEFAULT_SECONDS = 600
-const MAX_REPORT_CHARACTERS = 16_000
+// The runtime gives a check 1,800 s and keeps 8,000 characters of its report.
+const MAX_SECONDS = 1800
+const MAX_REPORT_CHARACTERS = 7000
 
 /** A check for an agent's `verify` option. */
 export type CommandCheck = (
@@ -16,7 +18,7 @@ export function commandCheck(command: string, options: ShellOptions = {}): Comma
   if (typeof command !== 'string' || command.trim() === '') {
     throw invalid('commandCheck() needs a command, such as "npm test". An empty one would always pass.')
   }
-  checkOptions('commandCheck()', options, SHELL_OPTIONS)
+  checkOptions('commandCheck()', options, { ...SHELL_OPTIONS, timeoutSeconds: secondsUpTo(MAX_SECONDS) })
   const commands = new Commands(options)
   const seconds = options.timeoutSeconds ?? DEFAULT_SECONDS
   return async (_answer, { signal }) => {

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs'
+import { mkdtemp, rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import * as is from '../../core/options.ts'
 import { pathList, Workspace, WORKSPACE_OPTIONS, type WorkspaceOptions } from '../files/workspace.ts'
 import { findSandbox, type Sandbox, sandboxArguments } from './bubblewrap.ts'
 import { commandEnvironment } from './environment.ts'
-import { watchForSettings } from './planted.ts'
+import { withoutNewSettings } from './planted.ts'
 import { type Finished, type Job, runProcess } from './process.ts'
 
 /** Where commands run, and what their sandbox allows. */
@@ -31,11 +34,15 @@ export const SHELL_OPTIONS = {
     expected: 'an object of strings',
     accepts: (value) => is.isRecord(value) && Object.values(value).every((each) => typeof each === 'string'),
   },
-  timeoutSeconds: {
-    expected: `a number above 0, and at most ${MAX_SECONDS}`,
-    accepts: (value) => is.positive.accepts(value) && Number(value) <= MAX_SECONDS,
-  },
+  timeoutSeconds: secondsUpTo(MAX_SECONDS),
 } satisfies Record<string, is.Rule>
+
+export function secondsUpTo(most: number): is.Rule {
+  return {
+    expected: `a number above 0, and at most ${most}`,
+    accepts: (value) => is.positive.accepts(value) && Number(value) <= most,
+  }
+}
 
 type Bounds = Pick<Job, 'seconds' | 'maxCharacters' | 'signal'>
 
@@ -58,13 +65,14 @@ export class Commands {
     const { workspace, options } = this
     const network = options.network ?? false
     const writable = (options.writable ?? []).map((path) => workspace.real(path))
-    const prefix = [this.sandbox.program, ...(await sandboxArguments(workspace, { network, writable }))]
-    const setAsideNewSettings = watchForSettings(workspace)
-    const finished = await this.start(prefix, command, network, bounds).catch((error: unknown) => {
-      setAsideNewSettings()
-      throw error
-    })
-    return { ...finished, output: [finished.output.trimEnd(), ...setAsideNewSettings()].join('\n') }
+    const scratch = await mkdtemp(join(tmpdir(), 'lapwise-sandbox-'))
+    try {
+      const flags = await sandboxArguments(workspace, { network, writable }, scratch)
+      const prefix = [this.sandbox.program, ...flags]
+      return await withoutNewSettings(workspace, () => this.start(prefix, command, network, bounds))
+    } finally {
+      await rm(scratch, { recursive: true, force: true })
+    }
   }
 
   runUnconfined(command: string, bounds: Bounds): Promise<Finished> {

@@ -1,4 +1,4 @@
-import { headOf } from '../files/page.ts'
+import { headOf, tailOf } from '../../core/clip.ts'
 
 /** Keeps the start and the end of a stream of text, in bounded memory. */
 export class BoundedOutput {
@@ -16,12 +16,12 @@ export class BoundedOutput {
     const first = this.tail ? '' : headOf(text, this.half - this.head.length)
     this.head += first
     this.tail += text.slice(first.length)
-    if (this.tail.length > 4 * this.half) this.tail = this.tail.slice(-this.half)
+    if (this.tail.length > 4 * this.half) this.tail = tailOf(this.tail, this.half)
   }
 
   text(): string {
     if (this.total <= 2 * this.half) return this.head + this.tail
-    const tail = this.tail.slice(-this.half).replace(/^[\uDC00-\uDFFF]/, '')
+    const tail = tailOf(this.tail, this.half)
     const dropped = this.total - this.head.length - tail.length
     return `${this.head}\n[${dropped} characters of output were dropped here.]\n${tail}`
   }

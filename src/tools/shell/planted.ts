@@ -3,19 +3,21 @@ import { lstatSync, readlinkSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { SETTINGS } from '../files/sensitive.ts'
 import { contains, type Workspace } from '../files/workspace.ts'
+import type { Finished } from './process.ts'
 
 /**
- * A mount can guard neither a missing path nor a link, so a command could create settings there. Call the result after
- * the command: it renames any that appeared, and returns a notice for each.
+ * A mount can guard neither a missing path nor a link, so a command could create settings there. Any that appear are
+ * renamed when it ends, with a notice in its output.
  */
-export function watchForSettings(workspace: Workspace): () => string[] {
+export async function withoutNewSettings(workspace: Workspace, command: () => Promise<Finished>): Promise<Finished> {
   const { root, settings } = workspace
   const paths = [...SETTINGS.map((name) => join(root, name)), ...settings.filter((path) => contains(root, path))]
   const before = new Map(paths.map((path) => [path, stateOf(path)]))
-  return () => {
-    const planted = [...before].filter(([path, state]) => ![state, 'missing'].includes(stateOf(path)))
-    return planted.map(([path]) => setAside(path, workspace))
-  }
+  const [outcome] = await Promise.allSettled([command()])
+  const planted = [...before].filter(([path, state]) => ![state, 'missing'].includes(stateOf(path)))
+  const notices = planted.map(([path]) => setAside(path, workspace))
+  if (outcome.status === 'rejected') throw outcome.reason
+  return { ...outcome.value, output: [outcome.value.output.trimEnd(), ...notices].join('\n') }
 }
 
 function setAside(path: string, workspace: Workspace): string {

@@ -54,6 +54,6 @@ function rulingFor(problem: string | undefined, outside: boolean | undefined): R
 function sandboxRules({ network }: ShellOptions): string {
   return (
     `It runs in a sandbox${network ? '' : ' with no network'}. It can write only in the workspace and in a /tmp that ` +
-    'lasts for the call. .git and agent settings are read-only, and .env files and keys are unreadable.'
+    'lasts for the call. .git and agent settings are read-only, and .env files and keys are hidden.'
   )
 }

@@ -1,9 +1,9 @@
-import { type Dirent, existsSync, realpathSync, statSync } from 'node:fs'
-import { readdir, readFile } from 'node:fs/promises'
+import { constants, type Dirent, existsSync, realpathSync, statSync } from 'node:fs'
+import { access, readdir, readFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { isSecret, isSecretFolder, isSetting, PACKAGE_FOLDERS } from '../files/sensitive.ts'
-import { ancestorsOf, contains, type Workspace } from '../files/workspace.ts'
+import { ancestorsOf, contains, isFolder, type Workspace } from '../files/workspace.ts'
 
 /** Real paths that exist, and that a sandbox must cover. */
 export interface Guarded {
@@ -15,30 +15,33 @@ export interface Guarded {
 const HOME_SECRETS = [
   '.bash_history .bash_profile .bashrc .profile .zprofile .zsh_history .zshenv .zshrc .config/fish .local/share/fish',
   '.docker .config/gcloud .config/gh .config/git/credentials .config/rclone .terraform.d .vault-token .password-store',
-  '.cargo/credentials.toml .gem/credentials .gradle/gradle.properties .m2/settings.xml .cache/huggingface/token',
+  '.cargo/credentials.toml .gem/credentials .gradle/gradle.properties .cache/huggingface/token',
   '.local/share/keyrings .mozilla .config/google-chrome .config/chromium',
   '.lapwise .claude.json .claude/.credentials.json .codex',
 ].flatMap((line) => line.split(' '))
 
 /** Finds what to cover. It runs before each command, since the last one may have changed the workspace. */
 export async function survey(workspace: Workspace): Promise<Guarded> {
-  const found: Guarded = { unreadable: [...workspace.hidden], readOnly: [...workspace.settings] }
-  await walk(workspace.root, found)
-  found.unreadable.push(...(await secretsAround(workspace.root)), ...(await sockets()))
-  const unreadable = outermost(realPaths(found.unreadable).filter((path) => !contains(path, workspace.root)))
-  const readOnly = outermost(realPaths(found.readOnly).filter((path) => contains(workspace.root, path)))
+  const { root, hidden, settings } = workspace
+  const found: Guarded = { unreadable: await secretsAround(root), readOnly: [...settings] }
+  await walk(root, found)
+  if (found.unreadable.includes(root)) throw new Error(`${root} cannot be listed. Restore it with chmod u+rx.`)
+  const secrets = found.unreadable.filter((path) => !workspace.isKnownHarmless(path))
+  const covered = realPaths([...hidden, ...secrets, ...(await sockets())])
+  const unreadable = outermost(covered.filter((path) => !contains(path, root)))
+  const readOnly = outermost(realPaths(found.readOnly).filter((path) => contains(root, path)))
   return { unreadable, readOnly: readOnly.filter((path) => !unreadable.some((folder) => contains(folder, path))) }
 }
 
 async function walk(folder: string, found: Guarded): Promise<void> {
-  const entries = await readdir(folder, { withFileTypes: true }).catch(() => undefined)
+  const entries = await entriesOf(folder)
   // A command could restore the permissions of a folder that cannot be surveyed, and read what is in it.
   if (!entries) found.unreadable.push(folder)
   const folders: string[] = []
   for (const entry of entries ?? []) {
     const { name } = entry
     if (isSetting(name)) found.readOnly.push(join(folder, name))
-    if (holdsSecrets(entry)) found.unreadable.push(join(folder, name))
+    if (holdsSecrets(folder, name)) found.unreadable.push(join(folder, name))
     else if (entry.isDirectory() && name !== '.git' && !PACKAGE_FOLDERS.has(name)) folders.push(join(folder, name))
   }
   await Promise.all(folders.map((each) => walk(each, found)))
@@ -48,16 +51,25 @@ async function walk(folder: string, found: Guarded): Promise<void> {
 async function secretsAround(root: string): Promise<string[]> {
   const paths = HOME_SECRETS.map((name) => join(homedir(), name))
   for (const folder of new Set([homedir(), ...ancestorsOf(root)])) {
-    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-      if (holdsSecrets(entry)) paths.push(join(folder, entry.name))
+    for (const { name } of (await entriesOf(folder)) ?? []) {
+      if (holdsSecrets(folder, name)) paths.push(join(folder, name))
     }
   }
   return paths
 }
 
-/** A folder called `.env` is a Python environment. */
-function holdsSecrets(entry: Dirent): boolean {
-  return entry.isDirectory() ? isSecretFolder(entry.name) : isSecret(entry.name)
+async function entriesOf(folder: string): Promise<Dirent[] | undefined> {
+  try {
+    await access(folder, constants.X_OK)
+    return await readdir(folder, { withFileTypes: true })
+  } catch {
+    return undefined
+  }
+}
+
+/** A folder called `.env` is a Python environment, and no secret. */
+function holdsSecrets(folder: string, name: string): boolean {
+  return isSecretFolder(name) || (isSecret(name) && !isFolder(join(folder, name)))
 }
 
 /** A socket with a path, such as Docker's, can be reached with no network and on a read-only mount. */
@@ -67,8 +79,10 @@ async function sockets(): Promise<string[]> {
   return [...paths].filter((path) => existsSync(path) && statSync(path).isSocket())
 }
 
+/** People link their shell history to /dev/null, which must stay as it is. */
 function realPaths(paths: string[]): string[] {
-  return paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path))
+  const real = paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path))
+  return real.filter((path) => !statSync(path).isCharacterDevice())
 }
 
 function outermost(paths: string[]): string[] {
