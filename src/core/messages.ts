@@ -26,7 +26,7 @@ interface Echoed {
 
 export interface ReasoningPart extends Echoed {
   type: 'reasoning'
-  /** Empty where the provider sent only a signed or encrypted block. */
+  /** Empty where the provider sent only a signed or encrypted block. It may be redacted, so `echo` repeats signed text. */
   text: string
 }
 

@@ -98,8 +98,7 @@ function numbered({ callCount, providerIds }: State, parts: ReplyPart[], clean: 
   let id = callCount
   const seen = new Set<string | undefined>([undefined, ''])
   return parts.map((part) => {
-    // Signed reasoning must go back as it came.
-    if (part.type === 'reasoning' && part.echo !== undefined) return part
+    // Signed reasoning goes back from its echo, which is left as it came.
     if (part.type !== 'call') return { ...part, text: clean(part.text) }
 
     const isNew = !seen.has(part.providerId) && !providerIds.has(part.providerId ?? '')
