@@ -41,7 +41,7 @@ export function resolveEndpoint(where: string, protocol: Protocol, options: Mode
     },
     keySetting: (owner && VENDORS[owner].keyVariables[0]) ?? 'LLM_API_KEY',
     lacksKey: Boolean(needsKey) && !key,
-    secrets: secretsAmong([key ?? '', url.password, ...url.searchParams.values(), ...Object.values(given)]),
+    secrets: secretsAmong([key ?? '', ...secretsIn(url), ...Object.values(given)]),
   }
 }
 
@@ -77,6 +77,12 @@ function readHeaders(where: string, headers: unknown): Record<string, string> {
     result[name.toLowerCase()] = value
   }
   return result
+}
+
+/** A user and password in an address travel as Basic authentication, in base64. */
+function secretsIn({ username, password, searchParams }: URL): string[] {
+  const login = username || password ? [password || username, btoa(`${username}:${password}`)] : []
+  return [...login, ...searchParams.values()]
 }
 
 /** Longest first, so that hiding one never leaves part of another. */

@@ -55,7 +55,7 @@ export function refusedFault(endpoint: Endpoint, head: Head, body: string): Mode
   const happened = `answered HTTP ${head.status}`
   if (head.status < 400) {
     const target = URL.parse(head.header('location') ?? '', endpoint.url.href)
-    const cause = `${happened}, a redirect to ${target ? shown(target) : 'nowhere'}, which is not followed`
+    const cause = `${happened}, a redirect to ${target ? quote(endpoint, shown(target)) : 'nowhere'}, which is not followed`
     return { ...foreignFault(endpoint, cause), free: true }
   }
   const parsed = parseJson(body)

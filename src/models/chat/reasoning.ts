@@ -8,6 +8,9 @@ import { objectIn, objectsIn, textIn } from '../wire.ts'
 /** `thinking` is Mistral's: a part of an array-valued `content`. */
 type Field = 'reasoning_content' | 'reasoning' | 'thinking'
 
+/** A part with no echo came in this field. */
+const USUAL_FIELD: Field = 'reasoning_content'
+
 /** Gathers the reasoning of one reply. */
 export class ReasoningCollector {
   private field: Field | undefined
@@ -32,10 +35,9 @@ export class ReasoningCollector {
   parts(): ReasoningPart[] {
     const parts = this.details.map(detailPart)
     // Where both are sent, the plain field repeats the details.
-    if (this.field && !parts.some((part) => part.text)) {
-      const echo = parts.length === 0 ? { echo: { field: this.field } } : {}
-      if (this.text || this.field === 'reasoning_content')
-        parts.unshift({ type: 'reasoning', text: this.text, ...echo })
+    if (!parts.some((part) => part.text) && (this.text || this.field === USUAL_FIELD)) {
+      const isUsual = this.field === USUAL_FIELD
+      parts.unshift({ type: 'reasoning', text: this.text, ...(!isUsual && { echo: { field: this.field } }) })
     }
     if (this.signature) parts.push({ type: 'reasoning', text: '', echo: { signature: this.signature as Json } })
     return parts
@@ -69,13 +71,13 @@ export function echoedReasoning(parts: AssistantPart[], visibleText: string): Wi
   const details: Wire[] = []
   for (const part of parts) {
     if (part.type !== 'reasoning') continue
-    const { field, detail, textKey, signature } = objectIn(part.echo)
+    const { field = USUAL_FIELD, detail, textKey, signature } = objectIn(part.echo)
     if (isRecord(detail)) details.push(typeof textKey === 'string' ? { ...detail, [textKey]: part.text } : detail)
     else if (signature) fields.extra_content = signature
     else if (field === 'thinking') fields.content = thinkingContent(part.text, visibleText)
     else if (typeof field === 'string') fields[field] = part.text
   }
-  return details.length > 0 ? { ...fields, reasoning_details: details } : fields
+  return details.length > 0 ? { ...fields, reasoning: undefined, reasoning_details: details } : fields
 }
 
 /** Signed text is kept in the echo, where nothing may alter it. Unsigned text is kept once, in the part. */

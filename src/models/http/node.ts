@@ -1,4 +1,5 @@
-import type { ClientRequest, IncomingMessage, RequestOptions } from 'node:http'
+import type { ClientRequest, IncomingMessage } from 'node:http'
+import type { RequestOptions } from 'node:https'
 import type { Endpoint } from '../protocol.ts'
 import { Pool } from './pool.ts'
 import type { Receiver, Sending, Transport } from './transport.ts'
@@ -10,25 +11,32 @@ const pools = new Map<string, Pool>()
 
 /** Sends over `node:http(s)`. Idle connections are kept, and do not hold the process open. */
 export async function nodeTransport({ url, headers }: Endpoint): Promise<Transport> {
-  const isSecure = url.protocol === 'https:'
   // Importing these as modules would also load the whole of `fetch`.
-  const http = isSecure ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http')
-  const proxies = PROXY_VARIABLES.some((name) => process.env[name]) ? await import('./proxy.ts') : undefined
-  const proxy = proxies?.proxyFor(url)
-  const route = `${url.origin} ${proxy?.href}`
-  const pool =
-    pools.get(route) ??
-    new Pool((proxy && (await proxies?.proxyAgent(url, proxy))) ?? new http.Agent({ keepAlive: true }))
+  const http =
+    url.protocol === 'https:' ? process.getBuiltinModule('node:https') : process.getBuiltinModule('node:http')
+  const isProxySet = PROXY_VARIABLES.some((name) => process.env[name])
+  const proxy = isProxySet ? await (await import('./proxy.ts')).proxyFor(url) : undefined
+  const route = `${url.origin} ${proxy?.url.href}`
+  const pool = pools.get(route) ?? new Pool(proxy?.agent ?? new http.Agent({ keepAlive: true }))
   pools.set(route, pool)
 
   const { hostname, port, path, auth } = process.getBuiltinModule('node:url').urlToHttpOptions(url)
-  const options: RequestOptions = { hostname, port, path, auth, headers, method: 'POST', agent: pool.agent }
+  const options: RequestOptions = {
+    hostname,
+    port,
+    path,
+    auth,
+    headers,
+    method: 'POST',
+    agent: pool.agent,
+    ...proxy?.tls,
+  }
   return {
-    proxy: proxy?.host,
+    proxy: proxy?.url.host,
     send(body, receiver) {
       pool.closeDoubtful()
       const request = http.request(options)
-      const sending = watch(request, receiver, pool, isSecure ? 'secureConnect' : 'connect')
+      const sending = watch(request, receiver, pool)
       const length = body.reduce((sum, piece) => sum + piece.length, 0)
       request.setHeader('content-length', length)
       for (const piece of body) request.write(piece)
@@ -38,7 +46,7 @@ export async function nodeTransport({ url, headers }: Endpoint): Promise<Transpo
   }
 }
 
-function watch(request: ClientRequest, receiver: Receiver, pool: Pool, connected: string): Sending {
+function watch(request: ClientRequest, receiver: Receiver, pool: Pool): Sending {
   let isCancelled = false
   const sending: Sending = {
     hasLeft: false,
@@ -47,10 +55,7 @@ function watch(request: ClientRequest, receiver: Receiver, pool: Pool, connected
       request.destroy()
     },
   }
-  request.on('socket', (socket) => {
-    if (socket.connecting) socket.once(connected, () => (sending.hasLeft = true))
-    else sending.hasLeft = true
-  })
+  onceConnected(request, () => (sending.hasLeft = true))
   request.on('error', (error) => {
     if (request.reusedSocket && !isCancelled) pool.distrust()
     receiver.fail(error)
@@ -58,9 +63,19 @@ function watch(request: ClientRequest, receiver: Receiver, pool: Pool, connected
   request.on('response', (response) => {
     // It closes the connection after a stream, although it has promised to keep it.
     if (response.headers.server === 'llama.cpp') pool.distrust()
-    forward(response, receiver)
+    if (sending.hasLeft) forward(response, receiver)
+    else receiver.fail(tunnelRefusal(response))
   })
   return sending
+}
+
+function onceConnected(request: ClientRequest, listener: () => void): void {
+  request.on('socket', (socket) => {
+    if (request.reusedSocket) listener()
+    else if (request.protocol === 'https:') socket.once('secureConnect', listener)
+    else if (socket.connecting) socket.once('connect', listener)
+    else listener()
+  })
 }
 
 function forward(response: IncomingMessage, receiver: Receiver): void {
@@ -68,4 +83,10 @@ function forward(response: IncomingMessage, receiver: Receiver): void {
   response.on('data', (chunk: Buffer) => receiver.data(chunk))
   response.on('end', () => receiver.end())
   response.on('error', (error) => receiver.fail(error))
+}
+
+/** A response that comes before the connection is secure is the proxy's own. */
+function tunnelRefusal({ statusCode = 0 }: IncomingMessage): Error {
+  const code = statusCode < 500 ? 'ERR_PROXY_REFUSED' : undefined
+  return Object.assign(new Error(`the proxy answered HTTP ${statusCode}`), { code })
 }

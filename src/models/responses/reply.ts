@@ -60,7 +60,10 @@ export class ResponsesReader implements Reader {
     const isCut = status === 'incomplete'
     const parts = output.flatMap((item) => partsOf(item, isCut && item === output.at(-1)))
     const isRefusal = objectIn(details).reason === 'content_filter' || output.some(holdsRefusal)
-    return { parts, stop: isRefusal ? 'refusal' : isCut ? 'length' : 'end' }
+    return {
+      parts: parts.some(needsEcho) ? parts : parts.map(withoutEcho),
+      stop: isRefusal ? 'refusal' : isCut ? 'length' : 'end',
+    }
   }
 
   billing(): Billing {
@@ -119,6 +122,15 @@ function reasoningPart(item: Wire, id: string): ReasoningPart {
   if (!item.encrypted_content) return { type: 'reasoning', text, ...(content && { echo: { id } }) }
   const { type: _type, status: _status, ...signed } = item
   return { type: 'reasoning', text, echo: signed as Json }
+}
+
+/** Item ids only tie items to reasoning. A turn with no echoes is one that the runtime may shorten. */
+function needsEcho({ type, echo }: ReplyPart): boolean {
+  return type === 'reasoning' ? echo !== undefined : objectIn(echo).phase !== undefined
+}
+
+function withoutEcho({ echo: _echo, ...part }: ReplyPart): ReplyPart {
+  return part
 }
 
 function joined(parts: unknown): string {

@@ -53,7 +53,8 @@ function settings(request: ModelRequest, { options }: Endpoint): Omit<Body, Pref
     stream: options.stream ?? true,
     store: false,
     include: PLAIN_MODELS.test(options.model) ? undefined : ['reasoning.encrypted_content'],
-    reasoning: effort && { effort, summary: effort === 'none' ? undefined : 'auto' },
+    // No summary is asked for: OpenAI refuses the request from an organisation that it has not verified.
+    reasoning: effort && { effort },
     tool_choice: request.purpose === 'wrap-up' ? 'none' : undefined,
   }
 }

@@ -1,0 +1,67 @@
+import { beforeAll, describe, expect, test } from 'vitest'
+import { z } from 'zod'
+import { agent, ask, run, tool, type ModelOptions } from '../../src/index.ts'
+import { ADAPTERS, PROTOCOLS } from '../support/providers/replies.ts'
+import { sharedData } from '../support/shared.ts'
+import { startLlama, type LlamaServer } from './llama-server.ts'
+
+// The model has random weights, so these test the protocols and nothing about answers.
+
+const weights = sharedData('llama/tiny.gguf')
+const WINDOW = 16_384
+
+describe.skipIf(!weights)('llama-server', () => {
+  let server: LlamaServer
+  beforeAll(async () => {
+    server = await startLlama(weights!, WINDOW)
+    return () => server.stop()
+  })
+
+  describe.each(PROTOCOLS)('over %s', (protocol) => {
+    function model(options: Partial<ModelOptions> = {}) {
+      const extraBody = { temperature: 0, ...options.extraBody }
+      return ADAPTERS[protocol]({ model: 'tiny', baseUrl: server.baseUrl, retries: 0, ...options, extraBody })
+    }
+
+    test('gives the same text streamed and whole, with real usage', async () => {
+      const streamed = await ask(model({ maxOutputTokens: 40 }), 'Hello')
+      const whole = await ask(model({ maxOutputTokens: 40, stream: false }), 'Hello')
+      expect(streamed).toMatchObject({ status: 'completed', output: whole.text, usage: { input: whole.usage.input } })
+      expect(streamed.estimated).toBeUndefined()
+    })
+
+    test.each([true, false])('has its calls run, and takes their results (stream: %s)', async (stream) => {
+      const picked: string[] = []
+      const result = 'A good choice. '.repeat(100)
+      const pick = tool({
+        description: 'Pick a colour',
+        input: z.strictObject({ colour: z.enum(['red', 'blue']) }),
+        effect: 'write',
+        run: ({ colour }) => `${picked.push(colour)}: ${result}`,
+      })
+      const extraBody = { tool_choice: protocol === 'anthropic' ? { type: 'any' } : 'required' }
+      // Context management would offer `recall` too, and this model picks among tools at random.
+      const picker = {
+        name: 'picker',
+        model: model({ stream, extraBody, maxOutputTokens: 200 }),
+        tools: { pick },
+        context: false as const,
+      }
+
+      const one = await run(agent({ ...picker, limits: { steps: 1 } }), 'Pick one')
+      const firstCalls = picked.length
+      const two = await run(agent({ ...picker, limits: { steps: 2 }, stuck: false }), 'Pick one')
+      expect(firstCalls).toBeGreaterThan(0)
+      expect(two).toMatchObject({ status: 'stopped', reason: 'steps', steps: 2 })
+      expect(two.estimated).toBeUndefined()
+      // A token is about a byte here, so the server's own count shows that the results reached the model.
+      expect(two.usage.input).toBeGreaterThan(2 * one.usage.input + firstCalls * result.length)
+      expect(two.usage.cacheRead).toBeGreaterThan(one.usage.input)
+    })
+
+    test('reports a prompt that is too long as an overflow', async () => {
+      const result = await ask(model(), 'x'.repeat(WINDOW * 2))
+      expect(result).toMatchObject({ status: 'failed', error: { code: 'context_overflow' } })
+    })
+  })
+})
