@@ -77,6 +77,7 @@ test('a skill is listed by its description, and its text and files come on deman
 test.each([
   `\uFEFF${SKILL.replaceAll('\n', '\r\n')}`,
   `\n${SKILL.replaceAll('\n', '  \n')}`,
+  SKILL.replaceAll(' ', '\u00A0'),
   '---\ndescription: >\n  Cut a\n  release.\nmetadata:\n  version: 1.0\n---',
 ])('a skill saved as %j loads', async (text) => {
   const { tools } = await loadSkills({ root: tempFolder({ [PATH]: text }) })

@@ -63,6 +63,7 @@ test.each([
   ['a\n\tb = 1\n', edit('  b = 1', 'c'), 'Line 2 has it with other spaces or tabs'],
   ['a\n', edit('1\ta', 'c'), 'Leave out the line numbers'],
   ['a\n', edit('a', 'a'), 'nothing to change'],
+  ['a\rb\r', edit('a\nb', 'c'), 'end in a lone \\r'],
   ['a\0', edit('a', 'b'), 'binary or UTF-16'],
 ])('refuses an edit to %j, and says why', async (before, step, why) => {
   const { text, said } = await change(before, step)

@@ -68,6 +68,7 @@ function matchesOf(text: string, target: string, all: boolean): number[] {
 
 function adviceFor(text: string, target: string): string {
   if (/^\d+\t/.test(target)) return 'Leave out the line numbers that read_file adds.'
+  if (text.includes('\r')) return 'Some lines of the file end in a lone \\r. Edit one line at a time.'
   const squeezed = withoutBlanks(text)
   const at = squeezed.indexOf(withoutBlanks(target))
   if (at < 0) return 'Read the file, and copy the text exactly.'

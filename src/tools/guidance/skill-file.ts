@@ -22,7 +22,8 @@ const FRONT_MATTER = /^---[ \t]*\n([^]*?)\n---[ \t]*(?:\n|$)/
 /** Reads a `SKILL.md`, or throws what is wrong with it. */
 export async function readSkill(place: Place): Promise<Skill> {
   const text = await proseOf(place, MAX_BYTES)
-  const [whole, frontMatter] = FRONT_MATTER.exec(text) ?? []
+  // Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+  const [whole, frontMatter] = FRONT_MATTER.exec(text.replaceAll('\u00A0', ' ')) ?? []
   if (!whole || !frontMatter) throw new Error('Start it with a name and a description between two lines of ---.')
   const fields = await fieldsOf(frontMatter)
   const folder = dirname(place.path)
