@@ -60,3 +60,12 @@ export function canonicalJson(value: unknown): string {
 export function mapStrings(value: unknown, replace: (text: string) => string): string {
   return JSON.stringify(value, (_key, inner: unknown) => (typeof inner === 'string' ? replace(inner) : inner))
 }
+
+/** Arguments without JSON's escapes, so that code reads as it was written. */
+export function plainArguments(json: string): string {
+  const input = inputOf(json)
+  if (!isRecord(input)) return json
+  const show = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value))
+  const lines = Object.entries(input).map(([name, value]) => `${name}: ${show(value)}`)
+  return lines.join('\n')
+}

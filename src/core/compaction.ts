@@ -1,12 +1,13 @@
 import { clip } from './clip.ts'
 import type { ContextCompacted } from './events.ts'
-import { hideables, oldestSaving, paysToHide, savingOf, stubsFor } from './hiding.ts'
+import { type Hideable, hideables, oldestSaving, savingOf, worthHiding } from './hiding.ts'
 import { hasReasoning, type History } from './history.ts'
 import { callSummariser } from './model-call.ts'
 import { end, type Next, type Now, record } from './next.ts'
 import type { ModelProfile } from './profile.ts'
 import { hasFallback } from './retries.ts'
 import { profileAt, type State } from './state.ts'
+import { stubsFor } from './stubs.ts'
 import { likelyTokens, tokensPerByte } from './tokens.ts'
 import * as say from './wording.ts'
 
@@ -40,9 +41,8 @@ export function compact(state: State, now: Now): Next | undefined {
 function hideIfItPays(state: State, now: Now, keep: number): Next | undefined {
   const profile = profileAt(state, state.course.model)
   const isCold = now.time - state.lastReplyAt > (profile.cacheSeconds ?? Infinity) * 1000
-  const candidates = hideables(state.history, keep)
-  if (!paysToHide(state.history, candidates, profile.price, isCold)) return undefined
-  return compacted(state, { why: isCold ? 'cold-cache' : 'cost', stubs: stubsFor(candidates) })
+  const chosen = worthHiding(state.history, hideables(state.history, keep), profile.price, isCold)
+  return chosen.length > 0 ? hide(state, isCold ? 'cold-cache' : 'cost', chosen) : undefined
 }
 
 /** From the gentlest cut to the harshest. Each one leaves less for the next, so the sequence ends. */
@@ -50,7 +50,7 @@ function makeRoom(state: State, now: Now, room: number, keep: number, why: 'wind
   const { history } = state
   const old = hideables(history, keep)
   if (old.length > 0 && history.size.bytes - savingOf(old) <= room * ROOMY) {
-    return compacted(state, { why, stubs: stubsFor(old) })
+    return hide(state, why, old)
   }
 
   const isUrgent = state.course.mustShrink || fills(history, profileAt(state, state.course.model), USABLE_WINDOW)
@@ -63,7 +63,7 @@ function makeRoom(state: State, now: Now, room: number, keep: number, why: 'wind
 
   const recent = hideables(history, 0)
   if (recent.length > 0) {
-    return compacted(state, { why, stubs: stubsFor(oldestSaving(recent, history.size.bytes - room)) })
+    return hide(state, why, oldestSaving(recent, history.size.bytes - room))
   }
   const all = history.entries.length
   return replacedBytes(history, all) > 0 ? callSummariser(state, now, { upTo: all, chars }) : undefined
@@ -111,6 +111,11 @@ function replacedBytes({ entries }: History, end: number): number {
 
 function isBound(history: History, profile: ModelProfile): boolean {
   return (profile.bindsReasoning || history.provenBound) && hasReasoning(history)
+}
+
+function hide(state: State, why: ContextCompacted['why'], candidates: Hideable[]): Next {
+  const targets = candidates.map(({ target }) => target)
+  return compacted(state, { why, stubs: stubsFor(state.history.entries, targets) })
 }
 
 /** Any cut invalidates bound reasoning after it, so such reasoning goes with the cut. */

@@ -2,9 +2,8 @@
 
 import { canonicalJson, parseArguments } from './arguments.ts'
 import type * as Events from './events.ts'
-import { addEntry, replyEntry, resultsEntry } from './history.ts'
+import { addEntry, noteSent, replyEntry, resultsEntry } from './history.ts'
 import { type AssistantPart, type CallPart, textOf, type ToolResult } from './messages.ts'
-import { NO_SIZE } from './size.ts'
 import { NO_SPEND } from './spend.ts'
 import { type Call, effectOf, profileAt, type State, toolOf } from './state.ts'
 import { withLap } from './stuck.ts'
@@ -25,11 +24,7 @@ export function foldReply(
 
   const { history, course } = state
   const { origin } = profileAt(state, intent.model)
-  if (!reply.estimated) {
-    history.measured = { origin, tokens: reply.usage.input, size: history.size }
-    history.unmeasured = NO_SIZE
-  }
-  history.stale = false
+  noteSent(history, reply.estimated ? undefined : { origin, tokens: reply.usage.input })
   course.overflows = 0
   state.steps++
   state.lastReplyAt = reply.at
@@ -135,7 +130,7 @@ function closeExchange(state: State, calls: FinishedCall[]): void {
   })
   addEntry(state.history, resultsEntry({ role: 'tool', origin: reply.message.origin, results }, marks))
 
-  const isPolling = calls.some((call) => toolOf(state, call)?.polls && call.finished.outcome === 'ok')
+  const isPolling = calls.some((call) => toolOf(state, call)?.polls && call.started)
   state.course.laps = isPolling ? [] : withLap(state.course.laps, calls)
   state.calls = []
 }

@@ -1,14 +1,10 @@
-import { mapStrings, parseArguments } from './arguments.ts'
-import { gistOf } from './clip.ts'
-import type { Stub } from './events.ts'
 import type { Entry, History } from './history.ts'
-import { type CallPart, textOf, type ToolResult } from './messages.ts'
 import type { Price } from './money.ts'
-import * as say from './wording.ts'
+import { savingOfStub, type Target } from './stubs.ts'
 
 /** A result, or a call's arguments, that is old enough and long enough to hide. */
 export interface Hideable {
-  target: ToolResult | CallPart
+  target: Target
   /** The index of its entry. */
   entry: number
   /** About how many bytes hiding it would save. */
@@ -17,13 +13,10 @@ export interface Hideable {
   lapsCarried: number
 }
 
-const GIST_CHARS = 80
-const STUB_CHARS = GIST_CHARS + 50
-/** Shorter text is not worth a stub. */
-const LONG_CHARS = 250
-const IMAGE_CHARS = 6000
 /** A smaller saving is not worth a compaction. */
 const WORTHWHILE_BYTES = 4000
+/** The most that one rewrite may add to what the run has cost so far, should the run end right after it. */
+const STAKE = 0.13
 /** Against the input price, where a model's own cache prices are not known. */
 const TYPICAL_CACHE = { read: 0.1, write: 1.25 }
 
@@ -34,29 +27,30 @@ export function hideables({ entries }: History, keep: number): Hideable[] {
   const pinned = new Set<string>()
   let results = 0
   let lapsCarried = 0
+  const consider = (target: Target, entry: number): void => {
+    const saving = savingOfStub(target)
+    if (saving > 0) found.push({ target, entry, saving, lapsCarried })
+  }
 
   for (let index = entries.length - 1; index >= 0; index--) {
     const entry = entries[index]
-    if (entry?.kind === 'reply' && lapsCarried > 0) {
-      for (const target of longCalls(entry)) {
-        found.push({ target, entry: index, saving: argumentSaving(target), lapsCarried })
-      }
+    if (entry?.kind === 'reply' && lapsCarried > 0 && mayEdit(entry)) {
+      for (const part of entry.message.parts) if (part.type === 'call') consider(part, index)
     }
     if (entry?.kind !== 'results') continue
 
     if (results + entry.marks.length > keep) lapsCarried++
     for (let at = entry.marks.length - 1; at >= 0; at--) {
-      const [mark, target] = [entry.marks[at], entry.message.results[at]]
+      const mark = entry.marks[at]
+      const result = entry.message.results[at]
       const isKept = ++results <= keep
-      if (!mark || !target || mark.hidden) continue
+      if (!mark || !result || mark.hidden) continue
       if (isKept && mark.repeats !== undefined) pointedTo.add(mark.repeats)
-      if (mark.pinned && !pinned.has(target.name)) pinned.add(target.name)
-      else if (!isKept && !pointedTo.has(target.id) && charsOf(target) > LONG_CHARS) {
-        found.push({ target, entry: index, saving: charsOf(target) - STUB_CHARS, lapsCarried })
-      }
+      if (mark.pinned && !pinned.has(result.name)) pinned.add(result.name)
+      else if (!isKept && !pointedTo.has(result.id)) consider(result, index)
     }
   }
-  return found.filter(({ saving }) => saving > 0).reverse()
+  return found.reverse()
 }
 
 export function savingOf(candidates: Hideable[]): number {
@@ -71,36 +65,31 @@ export function oldestSaving(candidates: Hideable[], bytes: number): Hideable[] 
 }
 
 /**
- * Hiding makes the provider cache all that follows the first cut again. Nobody knows how many laps are still to come,
- * so this is the rent-or-buy rule: hide once carrying the text has cost as much as that rewrite would.
+ * The candidates that it pays to hide now, if any. Hiding makes the provider cache all that follows the first cut again.
+ * Nobody knows how many laps are still to come, so this is the rent-or-buy rule: hide once carrying the text has cost as
+ * much as that rewrite would. An early straggler is left alone until it is worth the longer rewrite.
  */
-export function paysToHide(
-  history: History,
-  candidates: Hideable[],
-  price: Price | undefined,
-  isCold: boolean,
-): boolean {
-  const [first] = candidates
-  const saving = savingOf(candidates)
-  if (!first || saving < WORTHWHILE_BYTES) return false
-  if (isCold) return true
+export function worthHiding(history: History, candidates: Hideable[], price: Price | undefined, isCold: boolean): Hideable[] {
+  if (savingOf(candidates) < WORTHWHILE_BYTES) return []
+  if (isCold) return candidates
 
+  const { entries, size, traffic } = history
   const { read, write } = cachePrices(price)
-  const following = history.entries.slice(first.entry).reduce((sum, { size }) => sum + size.bytes, 0)
-  const rewrite = (following - saving) * (write - read)
-  const carried = candidates.reduce((sum, each) => sum + each.saving * each.lapsCarried, 0) * read
-  return carried >= rewrite
-}
-
-export function stubsFor(candidates: Hideable[]): Stub[] {
-  const stubs = new Map<number, Stub>()
-  for (const { target } of candidates) {
-    const stub = stubs.get(target.id) ?? { call: target.id }
-    if ('arguments' in target) stub.arguments = argumentStub(target)
-    else stub.result = resultStub(target)
-    stubs.set(target.id, stub)
+  const stake = STAKE * (traffic.sent * read + traffic.written * (write - read))
+  let best = { from: candidates.length, margin: 0 }
+  let cached = traffic.lastSent - size.bytes
+  let counted = entries.length
+  let saving = 0
+  let carried = 0
+  for (const [from, candidate] of [...candidates.entries()].reverse()) {
+    while (counted > candidate.entry) cached += entries[--counted]?.size.bytes ?? 0
+    saving += candidate.saving
+    carried += candidate.saving * candidate.lapsCarried * read
+    const rewrite = (cached - saving) * (write - read) - saving * read
+    const margin = carried - rewrite
+    if (margin >= best.margin && rewrite <= stake && saving >= WORTHWHILE_BYTES) best = { from, margin }
   }
-  return [...stubs.values()]
+  return candidates.slice(best.from)
 }
 
 function cachePrices(price?: Price): { read: number; write: number } {
@@ -108,36 +97,7 @@ function cachePrices(price?: Price): { read: number; write: number } {
   return { read: price.cacheRead, write: price.cacheWrite ?? price.input }
 }
 
-/** A signed turn goes back exactly as it came, so its arguments stay. */
-function longCalls({ message: { parts }, hidden }: Entry & { kind: 'reply' }): CallPart[] {
-  if (hidden || parts.some((part) => part.echo !== undefined)) return []
-  return parts.filter((part): part is CallPart => part.type === 'call' && part.arguments.length > LONG_CHARS)
-}
-
-const argumentStubs = new WeakMap<CallPart, string>()
-
-/** The same arguments with stubs for their long strings, so that short ones such as a path stay in view. */
-function argumentStub(call: CallPart): string {
-  let stub = argumentStubs.get(call)
-  if (stub === undefined) {
-    const parsed = parseArguments(call)
-    const shorten = (text: string): string =>
-      text.length > LONG_CHARS ? `${say.stub(call.id, text.length, true)} ${gistOf(text, GIST_CHARS)}` : text
-    stub = parsed.ok ? mapStrings(parsed.value, shorten) : call.arguments
-    argumentStubs.set(call, stub)
-  }
-  return stub
-}
-
-function argumentSaving(call: CallPart): number {
-  const stub = argumentStub(call)
-  return say.containsStub(stub) ? call.arguments.length - stub.length : 0
-}
-
-function resultStub(result: ToolResult): string {
-  return `${say.stub(result.id, charsOf(result), false)} ${gistOf(textOf(result.content) || 'an image', GIST_CHARS)}`
-}
-
-function charsOf({ content }: ToolResult): number {
-  return content.reduce((sum, part) => sum + (part.type === 'text' ? part.text.length : IMAGE_CHARS), 0)
+/** A signed turn goes back exactly as it came. */
+function mayEdit({ message, hidden }: Entry & { kind: 'reply' }): boolean {
+  return !hidden && message.parts.every((part) => part.echo === undefined)
 }

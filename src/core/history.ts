@@ -28,6 +28,8 @@ export interface History {
   measured?: { origin: string; tokens: number; size: Size }
   /** All that has been written since that request, with nothing taken off for what has been removed. */
   unmeasured: Size
+  /** In bytes: all the requests so far, the part of them that was new each time, and the last of them. */
+  traffic: { sent: number; written: number; lastSent: number }
   /** A provider has refused reasoning because what came before it had changed. */
   provenBound: boolean
   /** What comes before the reasoning has changed. */
@@ -35,7 +37,18 @@ export interface History {
 }
 
 export function emptyHistory(): History {
-  return { entries: [], preamble: NO_SIZE, size: NO_SIZE, unmeasured: NO_SIZE, provenBound: false, stale: false }
+  const sizes = { preamble: NO_SIZE, size: NO_SIZE, unmeasured: NO_SIZE }
+  return { entries: [], ...sizes, traffic: { sent: 0, written: 0, lastSent: 0 }, provenBound: false, stale: false }
+}
+
+/** Notes that the history, as it stands, has been answered. `counted` is the provider's count of its tokens. */
+export function noteSent(history: History, counted?: { origin: string; tokens: number }): void {
+  const { size, traffic } = history
+  traffic.sent += size.bytes
+  traffic.written += Math.max(0, size.bytes - traffic.lastSent)
+  traffic.lastSent = size.bytes
+  history.stale = false
+  if (counted) Object.assign(history, { measured: { ...counted, size }, unmeasured: NO_SIZE })
 }
 
 export function userEntry(kind: 'input' | 'brief' | 'note' | 'summary', content: ContentPart[] | string): Entry {

@@ -7,6 +7,8 @@ export interface LapPrint {
   whole: string
   /** Its tools with their errors, whatever the arguments. Only where every call failed. */
   errors?: string
+  /** Its calls, whatever their errors said. Only where every call failed. */
+  failedCalls?: string
   tools: string
 }
 
@@ -18,9 +20,8 @@ export interface Rut {
 
 const LONGEST_CYCLE = 6
 const LAPS_KEPT = LONGEST_CYCLE * 2 + 2
-/** A third identical lap earns a warning, and a fourth the stop. */
-const WARN_AT_REPEAT = 3
-const WARN_AT_ERROR = 3
+/** The length in laps that earns a warning. One lap more earns the stop. */
+const WARN_AT = { repeat: 3, error: 3, failedCall: 5 }
 
 export function withLap(laps: LapPrint[], calls: { print: string; finished: ToolFinished }[]): LapPrint[] {
   const resultOf = ({ digest, content }: ToolFinished): string => digest ?? textOf(content)
@@ -29,6 +30,7 @@ export function withLap(laps: LapPrint[], calls: { print: string; finished: Tool
   const lap = {
     whole: joined(calls.map(({ print, finished }) => `${resultOf(finished)} ${print}`)),
     errors: allFailed ? joined(calls.map(({ finished }) => `${resultOf(finished)} ${finished.tool}`)) : undefined,
+    failedCalls: allFailed ? joined(calls.map(({ print }) => print)) : undefined,
     tools: [...new Set(calls.map(({ finished }) => finished.tool))].join(', '),
   }
   return [...laps.slice(1 - LAPS_KEPT), lap]
@@ -36,7 +38,7 @@ export function withLap(laps: LapPrint[], calls: { print: string; finished: Tool
 
 /** The loop that the latest laps are in, if any. A loop grows a lap at a time, so its warning always comes first. */
 export function rutOf(laps: LapPrint[]): Rut | undefined {
-  const ruts = [repeatedLap(laps), repeatedError(laps)]
+  const ruts = [repeatedLap(laps), repeatedError(laps), repeatedFailure(laps)]
   if (laps.at(-1)?.whole !== laps.at(-2)?.whole) {
     for (let period = 2; period <= LONGEST_CYCLE; period++) ruts.push(cycle(laps, period))
   }
@@ -46,12 +48,18 @@ export function rutOf(laps: LapPrint[]): Rut | undefined {
 function repeatedLap(laps: LapPrint[]): Rut | undefined {
   const length = stretch(laps, 1, 'whole')
   const description = `called ${laps.at(-1)?.tools} ${length} times in a row with the same arguments and result`
-  return rutAt(length, WARN_AT_REPEAT, description)
+  return rutAt(length, WARN_AT.repeat, description)
 }
 
 function repeatedError(laps: LapPrint[]): Rut | undefined {
   const length = stretch(laps, 1, 'errors')
-  return rutAt(length, WARN_AT_ERROR, `got the same error from ${laps.at(-1)?.tools} ${length} times in a row`)
+  return rutAt(length, WARN_AT.error, `got the same error from ${laps.at(-1)?.tools} ${length} times in a row`)
+}
+
+/** Errors often hold a time or a request id, so that no two are the same. */
+function repeatedFailure(laps: LapPrint[]): Rut | undefined {
+  const length = stretch(laps, 1, 'failedCalls')
+  return rutAt(length, WARN_AT.failedCall, `made the same failing call to ${laps.at(-1)?.tools} ${length} times in a row`)
 }
 
 function cycle(laps: LapPrint[], period: number): Rut | undefined {
@@ -64,7 +72,7 @@ function rutAt(length: number, warnAt: number, description: string): Rut | undef
 }
 
 /** How many of the latest laps form a pattern that repeats every `period` laps. */
-function stretch(laps: LapPrint[], period: number, aspect: 'whole' | 'errors'): number {
+function stretch(laps: LapPrint[], period: number, aspect: keyof LapPrint): number {
   let start = laps.length - period
   while (start > 0) {
     const earlier = laps[start - 1]?.[aspect]

@@ -91,7 +91,7 @@ export function verifyFailed(report = ''): string {
 }
 
 export function cutResult(call: number, missing: number): string {
-  return `[hidden: ${missing} characters; recall id ${call} pages or searches the whole result]`
+  return `[hidden: ${missing} chars; recall id ${call} pages or searches the whole result]`
 }
 
 export function lostResult(missing: number): string {
@@ -102,11 +102,12 @@ export function sameResult(earlier: number, gist: string): string {
   return `[Exactly the same as the earlier result that begins ${JSON.stringify(gist)}; recall id ${earlier} shows it again]`
 }
 
-export function stub(call: number, chars: number, isArguments: boolean): string {
-  return `[hidden: ${chars} characters; recall id ${call}${isArguments ? ' arguments' : ''}]`
+export function stub(call: number, chars: number, keepsakes: string[]): string {
+  const mentions = keepsakes.length > 0 ? `; it has ${keepsakes.join(' | ')}` : ''
+  return `[hidden: ${chars} chars; recall id ${call}${mentions}]`
 }
 
-const STUB = /\[hidden: \d+ characters; recall id \d+/
+const STUB = /\[hidden: \d+ chars; recall id \d+/
 
 export function containsStub(text: string): boolean {
   return STUB.test(text)
