@@ -6,7 +6,13 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { type ContextOptions, openaiChat, run } from '../src/index.ts'
-import { loadTrajectories, type RecordedLap, replayingAgent, type Trajectory, TRAJECTORY_PRICE } from '../test/support/trajectories.ts'
+import {
+  loadTrajectories,
+  type RecordedLap,
+  replayingAgent,
+  type Trajectory,
+  TRAJECTORY_PRICE,
+} from '../test/support/trajectories.ts'
 
 interface ChatRequest {
   tools: unknown[]
@@ -33,7 +39,10 @@ function stringsIn(argumentsText: string): string {
 function quotablesIn(text: string): { lines: string[]; names: string[] } {
   const lines = text.split('\n').map((line) => line.trim())
   const names = text.match(/[\w./-]{8,}/g) ?? []
-  return { lines: lines.filter((line) => line.length >= 20), names: names.filter((name) => /\w[_./]\w|[a-z][A-Z]/.test(name)) }
+  return {
+    lines: lines.filter((line) => line.length >= 20),
+    names: names.filter((name) => /\w[_./]\w|[a-z][A-Z]/.test(name)),
+  }
 }
 
 function meterFor(task: string): { reading: Reading; read: (request: ChatRequest, lap?: RecordedLap) => number } {
@@ -42,7 +51,10 @@ function meterFor(task: string): { reading: Reading; read: (request: ChatRequest
   let seen = task
 
   function countQuotes({ messages }: ChatRequest, lap: RecordedLap): void {
-    const texts = messages.flatMap(({ content, tool_calls = [] }) => [content, ...tool_calls.map((each) => stringsIn(each.function.arguments))])
+    const texts = messages.flatMap(({ content, tool_calls = [] }) => [
+      content,
+      ...tool_calls.map((each) => stringsIn(each.function.arguments)),
+    ])
     const visible = texts.join('\n')
     const isHidden = (quote: string): boolean => !visible.includes(quote) && seen.includes(quote)
     const { lines, names } = quotablesIn(stringsIn(lap.arguments))
@@ -70,7 +82,9 @@ function meterFor(task: string): { reading: Reading; read: (request: ChatRequest
 }
 
 function replyFor(lap: RecordedLap | undefined, step: number, promptTokens: number): object {
-  const calls = lap && [{ id: `c${step + 1}`, type: 'function', function: { name: lap.name, arguments: lap.arguments } }]
+  const calls = lap && [
+    { id: `c${step + 1}`, type: 'function', function: { name: lap.name, arguments: lap.arguments } },
+  ]
   const message = { role: 'assistant', content: lap?.text ?? 'Done.', tool_calls: calls }
   const usage = { prompt_tokens: promptTokens, completion_tokens: 100 }
   return { choices: [{ message, finish_reason: lap ? 'tool_calls' : 'stop' }], usage }

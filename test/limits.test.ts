@@ -15,7 +15,10 @@ function altered(model: Model, change): Model {
 
 /** A model that uses its whole output limit every time. */
 function verbose(script = endless, price = PRICE) {
-  return altered(scripted(script, { price }), (reply, { maxOutputTokens }) => ({ ...reply, usage: { ...reply.usage, output: maxOutputTokens } }))
+  return altered(scripted(script, { price }), (reply, { maxOutputTokens }) => ({
+    ...reply,
+    usage: { ...reply.usage, output: maxOutputTokens },
+  }))
 }
 
 describe('the dollar cap', () => {
@@ -49,7 +52,10 @@ describe('the dollar cap', () => {
   })
 
   it('does not take an answer that the cap cut short for a finished one', async () => {
-    const cut = altered(scripted(['The answer is', 'The answer is 4'], { price: PRICE }), (reply, { step }) => ({ ...reply, stop: step ? 'end' : 'length' }))
+    const cut = altered(scripted(['The answer is', 'The answer is 4'], { price: PRICE }), (reply, { step }) => ({
+      ...reply,
+      stop: step ? 'end' : 'length',
+    }))
     const model = watched(cut)
     const runtime = createRuntime()
     const result = await runtime.run(agent({ model, limits: { usd: 0.01 } }), 'Go')
@@ -116,7 +122,10 @@ describe('the dollar cap', () => {
     const runtime = createRuntime()
     const starting = runtime.run(agent({ ...options(priced, scripted(['Hi'])), limits: { usd: 5 } }), 'Go')
 
-    await expect(starting).rejects.toMatchObject({ code: 'price_unknown', message: expect.stringMatching(/price: .*--price IN,OUT/) })
+    await expect(starting).rejects.toMatchObject({
+      code: 'price_unknown',
+      message: expect.stringMatching(/price: .*--price IN,OUT/),
+    })
     expect([priced.requests, await runtime.list()]).toEqual([[], []])
   })
 })
@@ -141,7 +150,11 @@ describe('other limits', () => {
 
   it('does not count the time spent waiting for a person', async () => {
     const runtime = createRuntime()
-    const subject = agent({ model: scripted([call('pay'), 'Paid']), tools: { pay: anyTool('destructive', String) }, limits: { seconds: 1 } })
+    const subject = agent({
+      model: scripted([call('pay'), 'Paid']),
+      tools: { pay: anyTool('destructive', String) },
+      limits: { seconds: 1 },
+    })
     const waiting: any = await runtime.run(subject, 'Go')
     await sleep(1100)
     await runtime.approve(waiting.pending[0].id)
@@ -153,11 +166,22 @@ describe('other limits', () => {
     const model = scripted([call('read'), call('read', { step: 1 }), ['Nearly', call('read', { step: 2 })], 'Done'])
     const result: any = await runtime.run(agent({ model, tools, limits: { steps: 3 } }), 'Go', { id: "Ana's run" })
 
-    expect(result).toMatchObject({ reason: 'steps', steps: 3, text: 'Nearly', message: 'Stopped at the limit of 3 steps.' })
+    expect(result).toMatchObject({
+      reason: 'steps',
+      steps: 3,
+      text: 'Nearly',
+      message: 'Stopped at the limit of 3 steps.',
+    })
     expect(result.history).toHaveLength(7)
     expect(result.usage.input).toBeGreaterThan(0)
-    expect(result.resumeWith).toEqual({ limits: { steps: 6 }, command: String.raw`lapwise resume 'Ana'\''s run' --max-steps 6` })
-    expect(await runtime.resume(result.runId, { limits: result.resumeWith.limits })).toMatchObject({ output: 'Done', steps: 4 })
+    expect(result.resumeWith).toEqual({
+      limits: { steps: 6 },
+      command: String.raw`lapwise resume 'Ana'\''s run' --max-steps 6`,
+    })
+    expect(await runtime.resume(result.runId, { limits: result.resumeWith.limits })).toMatchObject({
+      output: 'Done',
+      steps: 4,
+    })
   })
 
   it.each([
@@ -175,22 +199,30 @@ describe('other limits', () => {
     expect(textIn(model.requests.at(-1)!.messages.at(-1))).toMatch(/last reply/)
   })
 
-  it.each([{ usd: -1 }, { usd: 0 }, { usd: NaN }, { usd: '2' }, { steps: 1.5 }, { steps: Infinity }, { seconds: 0 }, { maxUsd: 2 }])(
-    'refuses %o wherever it is given',
-    async (limits: any) => {
-      const model = scripted(['Hi'], { price: PRICE })
-      const runtime = createRuntime()
-      const { runId } = await runtime.run(agent({ model }), 'Go')
-      const refusal = { code: 'invalid_argument', message: expect.stringContaining(`"${Object.keys(limits)[0]}"`) }
+  it.each([
+    { usd: -1 },
+    { usd: 0 },
+    { usd: NaN },
+    { usd: '2' },
+    { steps: 1.5 },
+    { steps: Infinity },
+    { seconds: 0 },
+    { maxUsd: 2 },
+  ])('refuses %o wherever it is given', async (limits: any) => {
+    const model = scripted(['Hi'], { price: PRICE })
+    const runtime = createRuntime()
+    const { runId } = await runtime.run(agent({ model }), 'Go')
+    const refusal = { code: 'invalid_argument', message: expect.stringContaining(`"${Object.keys(limits)[0]}"`) }
 
-      expect(() => agent({ model, limits })).toThrow(expect.objectContaining(refusal))
-      await expect(runtime.run(agent({ model }), 'Go', { limits })).rejects.toMatchObject(refusal)
-      await expect(runtime.resume(runId, { limits })).rejects.toMatchObject(refusal)
-    },
-  )
+    expect(() => agent({ model, limits })).toThrow(expect.objectContaining(refusal))
+    await expect(runtime.run(agent({ model }), 'Go', { limits })).rejects.toMatchObject(refusal)
+    await expect(runtime.resume(runId, { limits })).rejects.toMatchObject(refusal)
+  })
 
   it('does not lift a limit for an undefined one', async () => {
-    const result = await run(agent({ model: scripted(endless), tools, limits: { steps: 2 } }), 'Go', { limits: { steps: undefined } })
+    const result = await run(agent({ model: scripted(endless), tools, limits: { steps: 2 } }), 'Go', {
+      limits: { steps: undefined },
+    })
     expect(result.steps).toBe(2)
   })
 })

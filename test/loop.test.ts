@@ -4,7 +4,16 @@ import { describe, expect, it } from 'vitest'
 import { z } from 'zod'
 import { agent, ask, createRuntime, image, run, stream, tool } from '../src/index.ts'
 import { call, fault, scripted } from '../src/testing/index.ts'
-import { anyTool, assertValidHistory, countingTool, isExtension, never, PRICE, textIn, watched } from './support/agents.ts'
+import {
+  anyTool,
+  assertValidHistory,
+  countingTool,
+  isExtension,
+  never,
+  PRICE,
+  textIn,
+  watched,
+} from './support/agents.ts'
 
 const add = tool({
   description: 'Add two numbers',
@@ -22,7 +31,10 @@ async function observationOf(step, tools) {
 
 describe('the loop', () => {
   it('runs the calls, feeds their results back and stops on a plain answer', async () => {
-    const script = [['Adding.', call('add', { a: 1, b: 2 }), call('add', { a: 3, b: 4 })], ({ results }) => results.join(' and ')]
+    const script = [
+      ['Adding.', call('add', { a: 1, b: 2 }), call('add', { a: 3, b: 4 })],
+      ({ results }) => results.join(' and '),
+    ]
     const model = watched(scripted(script, { price: PRICE }))
     const result = await run(agent({ model, instructions: 'Be exact.', tools: { add } }), 'Add these')
 
@@ -53,9 +65,21 @@ describe('the loop', () => {
       log.push(`end ${name}`)
       return name
     }
-    const calls = [['read', 'a', 30], ['read', 'b', 1], ['write', 'c', 10], ['write', 'd', 1], ['read', 'e', 1]] as const
-    const model = scripted([calls.map(([kind, name, ms]) => call(kind, { name, ms })), ({ results }) => results.join('')])
-    const result = await run(agent({ model, tools: { read: anyTool('read', slow), write: anyTool('write', slow) } }), 'Go')
+    const calls = [
+      ['read', 'a', 30],
+      ['read', 'b', 1],
+      ['write', 'c', 10],
+      ['write', 'd', 1],
+      ['read', 'e', 1],
+    ] as const
+    const model = scripted([
+      calls.map(([kind, name, ms]) => call(kind, { name, ms })),
+      ({ results }) => results.join(''),
+    ])
+    const result = await run(
+      agent({ model, tools: { read: anyTool('read', slow), write: anyTool('write', slow) } }),
+      'Go',
+    )
 
     expect(result.text).toBe('abcde')
     expect(log.slice(0, 2)).toEqual(['start a', 'start b'])
@@ -69,18 +93,25 @@ describe('the loop', () => {
 
     expect(await runtime.run(chat, 'Two', { id: 'chat' })).toMatchObject({ output: '3', steps: 2 })
     expect(await runtime.resume('chat')).toMatchObject({ output: '3', steps: 2 })
-    await expect(runtime.run(agent({ name: 'other', model: chat.model }), 'Hi', { id: 'chat' })).rejects.toThrow(/belongs to/)
+    await expect(runtime.run(agent({ name: 'other', model: chat.model }), 'Hi', { id: 'chat' })).rejects.toThrow(
+      /belongs to/,
+    )
   })
 
   it('builds deps from meta, and stores only the meta', async () => {
-    const whoami = anyTool('read', (_input, { deps, meta, agent: name }) => `${deps.secret.length} ${meta.user} ${name}`)
+    const whoami = anyTool(
+      'read',
+      (_input, { deps, meta, agent: name }) => `${deps.secret.length} ${meta.user} ${name}`,
+    )
     const runtime = createRuntime({ deps: ({ user }) => ({ secret: `key-of-${JSON.stringify(user)}` }) })
     const model = scripted([call('whoami'), ({ lastResult }) => lastResult])
     const result = await runtime.run(agent({ name: 'me', model, tools: { whoami } }), 'Go', { meta: { user: 'u1' } })
 
     expect(result.text).toBe('11 u1 me')
     expect(JSON.stringify(await runtime.events(result.runId))).not.toContain('key-of')
-    expect(await runtime.list()).toMatchObject([{ agent: 'me', title: 'Go', status: 'completed', steps: 2, meta: { user: 'u1' } }])
+    expect(await runtime.list()).toMatchObject([
+      { agent: 'me', title: 'Go', status: 'completed', steps: 2, meta: { user: 'u1' } },
+    ])
   })
 
   it('passes images in both directions, and leaves out one that a provider would refuse', async () => {
@@ -91,7 +122,10 @@ describe('the loop', () => {
 
     const [task, , results] = model.requests[1]!.messages as any
     expect(task.content).toEqual([{ type: 'text', text: 'Look' }, picture])
-    expect(results.results[0].content).toEqual([{ type: 'text', text: expect.stringMatching(/^Two shots\n.*left out/) }, picture])
+    expect(results.results[0].content).toEqual([
+      { type: 'text', text: expect.stringMatching(/^Two shots\n.*left out/) },
+      picture,
+    ])
   })
 
   it('redacts text before it is stored or sent', async () => {
@@ -105,7 +139,9 @@ describe('the loop', () => {
       model: scripted(['', call('recall', { id: 1, offset: 49_990 }), ({ lastResult }) => lastResult.slice(0, 30)]),
     })
 
-    expect(JSON.stringify([model.requests, await runtime.events(result.runId), await runtime.list()])).not.toContain('SECRET')
+    expect(JSON.stringify([model.requests, await runtime.events(result.runId), await runtime.list()])).not.toContain(
+      'SECRET',
+    )
     expect(recalled.text).toContain('x [gone] y')
   })
 
@@ -130,24 +166,28 @@ describe('the loop', () => {
       fc.constantFrom(fault('server'), fault('auth')),
     )
 
-    const property = fc.asyncProperty(fc.array(aReply, { maxLength: 10 }), fc.infiniteStream(fc.boolean()), async (replies, coins) => {
-      const queue = [...replies]
-      const model = watched(scripted(() => queue.shift() ?? 'Done'))
-      const subject = agent({ model, tools, context: { maxResultChars: 501, keepResults: 100 } })
-      const runtime = createRuntime()
-      let result: any = await runtime.run(subject, 'Go', { id: 'r' })
-      while (queue.length > 0 || result.status !== 'completed') {
-        for (const { id } of result.pending ?? []) await (coins.next().value ? runtime.approve(id) : runtime.deny(id))
-        if (result.status === 'completed' || coins.next().value) await runtime.send('r', 'And this')
-        result = await runtime.resume('r')
-      }
+    const property = fc.asyncProperty(
+      fc.array(aReply, { maxLength: 10 }),
+      fc.infiniteStream(fc.boolean()),
+      async (replies, coins) => {
+        const queue = [...replies]
+        const model = watched(scripted(() => queue.shift() ?? 'Done'))
+        const subject = agent({ model, tools, context: { maxResultChars: 501, keepResults: 100 } })
+        const runtime = createRuntime()
+        let result: any = await runtime.run(subject, 'Go', { id: 'r' })
+        while (queue.length > 0 || result.status !== 'completed') {
+          for (const { id } of result.pending ?? []) await (coins.next().value ? runtime.approve(id) : runtime.deny(id))
+          if (result.status === 'completed' || coins.next().value) await runtime.send('r', 'And this')
+          result = await runtime.resume('r')
+        }
 
-      for (const [index, request] of model.requests.entries()) {
-        assertValidHistory(request.messages)
-        expect(isExtension(model.requests[index - 1] ?? request, request)).toBe(true)
-        expect(request.messages.map(textIn).join().isWellFormed()).toBe(true)
-      }
-    })
+        for (const [index, request] of model.requests.entries()) {
+          assertValidHistory(request.messages)
+          expect(isExtension(model.requests[index - 1] ?? request, request)).toBe(true)
+          expect(request.messages.map(textIn).join().isWellFormed()).toBe(true)
+        }
+      },
+    )
     await fc.assert(property, { seed: 2026, numRuns: 200 })
   })
 })
@@ -165,8 +205,14 @@ describe('an error is an observation', () => {
   })
 
   it('a wrong field under plain JSON Schema', async () => {
-    const input = { type: 'object', properties: { to: { properties: { zip: { type: 'string' } } } }, required: ['name'] }
-    const observation = await observationOf(call('post', { to: { zip: 1 } }), { post: anyTool('read', String, { input }) })
+    const input = {
+      type: 'object',
+      properties: { to: { properties: { zip: { type: 'string' } } } },
+      required: ['name'],
+    }
+    const observation = await observationOf(call('post', { to: { zip: 1 } }), {
+      post: anyTool('read', String, { input }),
+    })
     expect(observation).toMatch(/required property "name"/)
     expect(observation).toMatch(/to\.zip: .*"string"/)
   })
@@ -201,7 +247,11 @@ describe('checked answers', () => {
   })
 
   it('gives up on output that stays wrong', async () => {
-    const result = await ask(scripted(() => 'No JSON from me'), 'Total?', { output })
+    const result = await ask(
+      scripted(() => 'No JSON from me'),
+      'Total?',
+      { output },
+    )
     expect(result).toMatchObject({ status: 'failed', error: { code: 'invalid_output' }, steps: 3 })
   })
 
@@ -228,7 +278,10 @@ describe('checked answers', () => {
 describe('streaming', () => {
   it('tells deltas and events in order, then the result', async () => {
     const told: string[] = []
-    for await (const item of stream(agent({ model: scripted([call('add', { a: 1, b: 1 }), 'Two']), tools: { add } }), 'Go')) {
+    for await (const item of stream(
+      agent({ model: scripted([call('add', { a: 1, b: 1 }), 'Two']), tools: { add } }),
+      'Go',
+    )) {
       told.push(item.type === 'event' ? item.event.type : item.type === 'delta' ? item.text : item.result.status)
     }
     expect(told.join(' ')).toBe(
@@ -239,7 +292,8 @@ describe('streaming', () => {
   it('cancels the run when the reader leaves', async () => {
     const runtime = createRuntime()
     const subject = agent({ model: scripted([call('wait')]), tools: { wait: anyTool('read', never) } })
-    for await (const item of runtime.stream(subject, 'Go')) if (item.type === 'event' && item.event.type === 'tool.started') break
+    for await (const item of runtime.stream(subject, 'Go'))
+      if (item.type === 'event' && item.event.type === 'tool.started') break
     expect(await runtime.list()).toMatchObject([{ status: 'stopped' }])
   })
 })
@@ -249,7 +303,10 @@ describe('misuse', () => {
   it.each([
     [() => tool({ description: '', input: z.object({}), run: String } as any), /"effect" must be one of "read"/],
     [() => tool({ description: '', input: z.string(), effect: 'read', run: String }), /must describe an object/],
-    [() => tool({ description: '', input: z.object({ at: z.date() }), effect: 'read', run: String }), /cannot be shown/],
+    [
+      () => tool({ description: '', input: z.object({ at: z.date() }), effect: 'read', run: String }),
+      /cannot be shown/,
+    ],
     [() => agent({ model, tool: {} } as any), /no option "tool"/],
     [() => agent({ model, tools: { 'read file': add } }), /refuse the name "read file"/],
     [() => agent({ model, tools: { add: String as any } }), /made with tool\(\)/],
@@ -259,6 +316,9 @@ describe('misuse', () => {
     [() => createRuntime({ agents: [agent({ model }), agent({ model })] }), /two agents are named/],
     [() => createRuntime().resume('nope'), /no run "nope"/],
   ])('is refused with its cause (%#)', async (misuse, message) => {
-    await expect(async () => misuse()).rejects.toMatchObject({ name: 'LapwiseError', message: expect.stringMatching(message) })
+    await expect(async () => misuse()).rejects.toMatchObject({
+      name: 'LapwiseError',
+      message: expect.stringMatching(message),
+    })
   })
 })

@@ -25,7 +25,11 @@ describe('a stuck loop gets one warning, then the stop', () => {
   it.each([
     ['one call, whatever the prose', () => call('same'), 4],
     ['one call, whatever its key order', (step) => call('same', step % 2 ? '{"a":1,"b":2}' : '{ "b": 2, "a": 1 }'), 4],
-    ['two calls at once, whatever their order', (step) => (step % 2 ? [call('same'), call('other')] : [call('other'), call('same')]), 4],
+    [
+      'two calls at once, whatever their order',
+      (step) => (step % 2 ? [call('same'), call('other')] : [call('other'), call('same')]),
+      4,
+    ],
     ['an alternating pair', (step) => call(step % 2 ? 'same' : 'other'), 5],
     ['a cycle of four', (step) => call('other', { n: step % 4 }), 9],
     ['one error, whatever the arguments', (step) => call('broken', { step }), 4],
@@ -37,7 +41,10 @@ describe('a stuck loop gets one warning, then the stop', () => {
 
   it('and gets a fresh start on resume', async () => {
     const runtime = createRuntime()
-    const stopped = await runtime.run(agent({ model: scripted(({ step }) => (step < 5 ? call('same') : 'Done')), tools }), 'Go')
+    const stopped = await runtime.run(
+      agent({ model: scripted(({ step }) => (step < 5 ? call('same') : 'Done')), tools }),
+      'Go',
+    )
     expect(stopped).toMatchObject({ reason: 'stuck', message: expect.stringMatching(/called same 4 times/) })
     expect(await runtime.resume(stopped.runId)).toMatchObject({ status: 'completed' })
   })
@@ -45,7 +52,10 @@ describe('a stuck loop gets one warning, then the stop', () => {
 
 describe('no alarm is raised', () => {
   it.each([
-    ['where the arguments change', (step) => call(['same', 'other', 'same'][step % 3]!, { file: Math.floor(step / 3) })],
+    [
+      'where the arguments change',
+      (step) => call(['same', 'other', 'same'][step % 3]!, { file: Math.floor(step / 3) }),
+    ],
     ['where the result changes', () => call('progress')],
     ['for a tool that polls', () => call('status')],
     ['for polling with a pause between', (step) => call(step % 2 ? 'status' : 'other')],
@@ -59,7 +69,11 @@ describe('no alarm is raised', () => {
 })
 
 it('lets a model go on that heeds the warning', async () => {
-  expect(await outcomeOf((step) => call(step < 3 ? 'same' : 'progress'))).toEqual({ end: 'completed', steps: 21, warnings: 1 })
+  expect(await outcomeOf((step) => call(step < 3 ? 'same' : 'progress'))).toEqual({
+    end: 'completed',
+    steps: 21,
+    warnings: 1,
+  })
 })
 
 const trajectories = loadTrajectories()
@@ -67,7 +81,11 @@ it.skipIf(trajectories.length === 0)('stops most real stuck runs, and no good on
   const stopped = async (kind) => {
     const runs = trajectories.filter((each) => each[kind])
     const results: any[] = await Promise.all(runs.map((each) => run(replayingAgent(each), each.task)))
-    return { of: runs.length, stuck: results.filter(({ reason }) => reason === 'stuck').length, completed: results.filter(({ status }) => status === 'completed').length }
+    return {
+      of: runs.length,
+      stuck: results.filter(({ reason }) => reason === 'stuck').length,
+      completed: results.filter(({ status }) => status === 'completed').length,
+    }
   }
   const stuck = await stopped('isStuck')
   expect(stuck.of).toBe(18)

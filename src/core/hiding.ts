@@ -69,7 +69,12 @@ export function oldestSaving(candidates: Hideable[], bytes: number): Hideable[] 
  * Nobody knows how many laps are still to come, so this is the rent-or-buy rule: hide once carrying the text has cost as
  * much as that rewrite would. An early straggler is left alone until it is worth the longer rewrite.
  */
-export function worthHiding(history: History, candidates: Hideable[], price: Price | undefined, isCold: boolean): Hideable[] {
+export function worthHiding(
+  history: History,
+  candidates: Hideable[],
+  price: Price | undefined,
+  isCold: boolean,
+): Hideable[] {
   if (savingOf(candidates) < WORTHWHILE_BYTES) return []
   if (isCold) return candidates
 

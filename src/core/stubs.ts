@@ -72,7 +72,10 @@ function argumentSaving(call: CallPart): number {
 
 function keepsakesOf(entries: Entry[], targets: Target[]): Keepsake[] {
   const hidden = new Set(targets)
-  const inSight = entries.slice(-ENTRIES_IN_SIGHT).flatMap((entry) => textsOf(entry, hidden)).join('\n')
+  const inSight = entries
+    .slice(-ENTRIES_IN_SIGHT)
+    .flatMap((entry) => textsOf(entry, hidden))
+    .join('\n')
   const worthiestFirst = scored(targets).sort((a, b) => b.score / b.text.length - a.score / a.text.length)
 
   const chosen: Keepsake[] = []
@@ -102,11 +105,16 @@ function scored(targets: Target[]): Keepsake[] {
 
 /** Paths and identifiers, as against plain words. */
 function namesIn(text: string): string[] {
-  return (text.match(/[\w./-]{6,}/g) ?? []).filter((name) => name.length <= 100 && /[a-z][_./][a-z_]|[a-z][A-Z]/.test(name))
+  return (text.match(/[\w./-]{6,}/g) ?? []).filter(
+    (name) => name.length <= 100 && /[a-z][_./][a-z_]|[a-z][A-Z]/.test(name),
+  )
 }
 
 function linesIn(text: string): string[] {
-  return text.split('\n').map((line) => line.trim()).filter((line) => line.length >= 16 && line.length <= 100)
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line.length >= 16 && line.length <= 100)
 }
 
 function textsOf({ message }: Entry, hidden: Set<Target>): string[] {

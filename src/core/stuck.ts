@@ -59,7 +59,11 @@ function repeatedError(laps: LapPrint[]): Rut | undefined {
 /** Errors often hold a time or a request id, so that no two are the same. */
 function repeatedFailure(laps: LapPrint[]): Rut | undefined {
   const length = stretch(laps, 1, 'failedCalls')
-  return rutAt(length, WARN_AT.failedCall, `made the same failing call to ${laps.at(-1)?.tools} ${length} times in a row`)
+  return rutAt(
+    length,
+    WARN_AT.failedCall,
+    `made the same failing call to ${laps.at(-1)?.tools} ${length} times in a row`,
+  )
 }
 
 function cycle(laps: LapPrint[], period: number): Rut | undefined {

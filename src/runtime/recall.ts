@@ -60,7 +60,7 @@ async function matchesIn(calls: AsyncIterable<Recalled>, needle: string, start: 
   for await (const call of calls) {
     if (call.result.tool === 'recall') continue
     const text = await call.text()
-    for (let index = text.indexOf(needle, start); index !== -1; ) {
+    for (let index = text.indexOf(needle, start); index !== -1;) {
       if (matches.length === MAX_MATCHES) return `${matches.join('\n')}\n[There are more. Give an id and an offset.]`
       const { line, end } = lineAround(text, index, needle.length)
       matches.push(`id ${call.result.call}, offset ${index}: ${line}`)

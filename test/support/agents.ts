@@ -28,7 +28,12 @@ export function watched(model: Model, profile = {}) {
 
 export function textIn(message: Message | undefined): string {
   if (!message) return ''
-  const parts = message.role === 'tool' ? message.results.flatMap((result) => result.content) : message.role === 'user' ? message.content : message.parts
+  const parts =
+    message.role === 'tool'
+      ? message.results.flatMap((result) => result.content)
+      : message.role === 'user'
+        ? message.content
+        : message.parts
   return parts.map((part) => ('text' in part ? part.text : '')).join('\n')
 }
 
@@ -52,13 +57,15 @@ export function assertValidHistory(messages: readonly Message[]) {
       if (ids.has(call.providerId ?? call.id)) fail('A call id is used twice')
       ids.add(call.providerId ?? call.id)
       if (!/^[\w-]{1,64}$/.test(call.name)) fail('A tool name is invalid')
-      if (Object.prototype.toString.call(JSON.parse(call.arguments)) !== '[object Object]') fail('Arguments are no object')
+      if (Object.prototype.toString.call(JSON.parse(call.arguments)) !== '[object Object]')
+        fail('Arguments are no object')
     }
   }
 }
 
 /** True if the later request starts with the whole of the earlier one. */
 export function isExtension(earlier: ModelRequest, later: ModelRequest): boolean {
-  const start = ({ instructions, tools, messages }) => JSON.stringify([instructions, tools, messages.slice(0, earlier.messages.length)])
+  const start = ({ instructions, tools, messages }) =>
+    JSON.stringify([instructions, tools, messages.slice(0, earlier.messages.length)])
   return start(earlier) === start(later)
 }

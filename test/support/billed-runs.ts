@@ -28,7 +28,12 @@ function worstCaseTokens({ instructions, tools, messages }: ModelRequest): numbe
 function greedyProvider(random: () => number, account: { nanos: number }, { price, faultRate, contextWindow }): Model {
   const profile = scripted([], { price, maxOutputTokens: 4000, retries: 2, contextWindow }).profile()
   return {
-    profile: async () => ({ ...(await profile), hiddenTokens: 2048, minOutputTokens: 256, origin: `greedy ${price.input}` }),
+    profile: async () => ({
+      ...(await profile),
+      hiddenTokens: 2048,
+      minOutputTokens: 256,
+      origin: `greedy ${price.input}`,
+    }),
     async generate(request) {
       const mishap = random() < faultRate ? Math.floor(random() * 6) : -1
       if (mishap === 0) return { ...fault('rate_limit'), retryAfterMs: 0 }
@@ -44,7 +49,12 @@ function greedyProvider(random: () => number, account: { nanos: number }, { pric
       const work = [call('read', { n: random() })]
       const calls = canDelegate ? [call('helper', { task: 'Help' }), call('helper', { task: 'Help too' })] : work
       const parts = request.purpose === 'reply' ? calls : [{ type: 'text' as const, text: 'So far, so good.' }]
-      return { type: 'reply', parts: mishap === 4 ? [call('read', '{"n":')] : parts, stop: 'end', usage: mishap === 5 ? undefined : usage }
+      return {
+        type: 'reply',
+        parts: mishap === 4 ? [call('read', '{"n":')] : parts,
+        stop: 'end',
+        usage: mishap === 5 ? undefined : usage,
+      }
     },
   }
 }
@@ -58,11 +68,19 @@ export async function billedRun(seed: number): Promise<BilledRun> {
   const faultRate = hadFaults ? 0.25 : 0
   const contextWindow = hadFaults && random() < 0.5 ? 24_000 : undefined
   const model = greedyProvider(random, account, { price: { input: 3, output: 15 }, faultRate, contextWindow })
-  const fallback = greedyProvider(random, account, { price: { input: 5, output: 25, cacheWrite: 6.25 }, faultRate, contextWindow })
+  const fallback = greedyProvider(random, account, {
+    price: { input: 5, output: 25, cacheWrite: 6.25 },
+    faultRate,
+    contextWindow,
+  })
 
   const text = TEXTS[Math.floor(random() * TEXTS.length)]!
   const tools = { read: anyTool('read', ({ n }) => n + text.repeat(Math.floor(random() * 400))) }
-  const extras = { fallback, wrapUp: random() < 0.3, subagents: { helper: agent({ model, tools, limits: { steps: 3 } }) } }
+  const extras = {
+    fallback,
+    wrapUp: random() < 0.3,
+    subagents: { helper: agent({ model, tools, limits: { steps: 3 } }) },
+  }
   const subject = agent({ model, tools, limits: { usd: cap, steps: 1000 }, stuck: false, ...(hadFaults ? extras : {}) })
 
   const store = memoryStore()
@@ -71,7 +89,9 @@ export async function billedRun(seed: number): Promise<BilledRun> {
     const view = crashes > 0 ? crashing(store, random() < 0.5 ? { before: write } : { after: write }) : store
     const runtime = createRuntime({ agents: [subject], store: view })
     try {
-      const result = await ((await store.find('run')) ? runtime.resume('run') : runtime.run(subject, 'Work', { id: 'run' }))
+      const result = await ((await store.find('run'))
+        ? runtime.resume('run')
+        : runtime.run(subject, 'Work', { id: 'run' }))
       if (result.status === 'stopped' && crashes <= 0) return { cap, billed: account.nanos / 1e9, result, hadFaults }
     } catch (error: any) {
       if (!/crashed here/.test(error.message)) throw error
@@ -83,7 +103,9 @@ export async function billedRun(seed: number): Promise<BilledRun> {
 export async function auditCaps(seeds: number) {
   const runs: Omit<BilledRun & { reported: number }, 'result'>[] = []
   for (let first = 0; first < seeds; first += 100) {
-    const batch = await Promise.all(Array.from({ length: Math.min(100, seeds - first) }, (_, index) => billedRun(first + index)))
+    const batch = await Promise.all(
+      Array.from({ length: Math.min(100, seeds - first) }, (_, index) => billedRun(first + index)),
+    )
     runs.push(...batch.map(({ result, ...rest }) => ({ ...rest, reported: result.usd! })))
   }
   const clean = runs.filter((each) => !each.hadFaults)
