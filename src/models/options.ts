@@ -87,7 +87,7 @@ export function checkModelOptions(where: string, options: ModelOptions): void {
   if (options.extraBody) checkExtraBody(where, options.extraBody)
 }
 
-function checkPrice(where: string, price: Price): void {
+export function checkPrice(where: string, price: Price): void {
   is.checkOptions(where, price, { ...RATE_RULES, tiers: is.list })
   for (const tier of price.tiers ?? []) {
     is.checkOptions(`${where} tier`, tier, { ...RATE_RULES, above: is.required(is.whole) })

@@ -1,0 +1,47 @@
+import { LapwiseError } from '../core/errors.ts'
+import { type Forecast, forecastLoad, type Load, LOAD_RULES, type PricedModel } from '../core/forecast.ts'
+import type { Price } from '../core/money.ts'
+import * as is from '../core/options.ts'
+import type { Model } from '../runtime/model.ts'
+import { checkPrice } from './options.ts'
+import { lookUpModel } from './prices.ts'
+
+export interface ForecastOptions extends Load {
+  /** Names from the price list, as in `openai/gpt-5`, models, or prices under names of your own. */
+  models?: readonly (string | Model | PricedModel)[]
+  /** One more price to compare, in dollars per million tokens. */
+  price?: Price
+}
+
+/** Tokens and dollars for a planned load, with and without caching. It calls no model and needs no key. */
+export async function forecast(options: ForecastOptions): Promise<Forecast> {
+  is.checkOptions('forecast()', options, { ...LOAD_RULES, models: is.list, price: is.record })
+  const { models, price, ...load } = options
+  return forecastLoad(load, await pricedModels({ models, price }))
+}
+
+export function pricedModels({ models = [], price }: Omit<ForecastOptions, keyof Load>): Promise<PricedModel[]> {
+  const own = price ? [{ name: `$${price.input} in, $${price.output} out`, price }] : []
+  return Promise.all([...models, ...own].map(priced))
+}
+
+async function priced(model: string | Model | PricedModel): Promise<PricedModel> {
+  if (typeof model === 'string') return listed(model, await lookUpModel(model))
+  if (is.isRecord(model) && 'profile' in model) {
+    const profile = await (model as Model).profile()
+    return listed(profile.id, profile)
+  }
+  const rules = { name: is.required(is.text), price: is.required(is.record), contextWindow: is.count }
+  is.checkOptions('forecast(): a model', model, rules)
+  checkPrice('forecast(): price', (model as PricedModel).price)
+  return model as PricedModel
+}
+
+function listed(name: string, { price, contextWindow }: Partial<PricedModel> = {}): PricedModel {
+  if (price) return { name, price, contextWindow }
+  throw new LapwiseError(
+    'price_unknown',
+    `No price is known for the model "${name}". Name it as vendor/name, or give its dollars per million tokens: ` +
+      'price: { input, output }, or --price IN,OUT on the command line.',
+  )
+}
