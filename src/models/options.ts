@@ -2,7 +2,7 @@ import type { Price } from '../core/money.ts'
 import * as is from '../core/options.ts'
 import { VENDOR_NAMES, type VendorName } from './vendors.ts'
 
-const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const
 
 /** How hard a model thinks before it answers. Not every model takes every level. */
 export type ReasoningEffort = (typeof EFFORTS)[number]

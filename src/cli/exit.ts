@@ -1,0 +1,59 @@
+import { CommanderError } from 'commander'
+import { type ErrorCode, type LapwiseError, messageOf } from '../core/errors.ts'
+import { stderr, warn } from './terminal.ts'
+import { plain } from './text.ts'
+
+/** The exit code for each status of a result, and for wrong usage. */
+export const EXIT = { completed: 0, failed: 1, usage: 2, waiting: 3, stopped: 4 } as const
+
+const USAGE_ERRORS: readonly ErrorCode[] = [
+  'invalid_argument',
+  'model_not_configured',
+  'price_unknown',
+  'agent_not_found',
+  'run_not_found',
+  'approval_not_found',
+]
+
+/** By name, since an agent file may have loaded another copy of the package. */
+export function isLapwiseError(error: unknown): error is LapwiseError {
+  return error instanceof Error && error.name === 'LapwiseError'
+}
+
+/** Prints an error, and returns its exit code. Only one that Lapwise did not expect shows its stack. */
+export function reportError(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage
+  const isExpected = isLapwiseError(error)
+  const text = !isExpected && error instanceof Error && error.stack ? error.stack : messageOf(error)
+  stderr.line(`${stderr.paint('red', 'error:')} ${plain(text)}`)
+  return isExpected && USAGE_ERRORS.includes(error.code) ? EXIT.usage : EXIT.failed
+}
+
+/** A reader that has gone, as after `| head`, neither ends a run nor prints a stack. */
+export function guardProcess(): void {
+  process.stderr.on('error', () => undefined)
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE' || error.code === 'EIO') return
+    warn(`Standard output could not be written: ${error.message}`)
+    process.once('exit', () => (process.exitCode = EXIT.failed))
+  })
+  // Node calls its own SQLite experimental, which a user can do nothing about.
+  process.removeAllListeners('warning').on('warning', ({ name, message }) => {
+    if (name !== 'ExperimentalWarning') warn(message)
+  })
+}
+
+/** An agent file's open handles, or a tool that ignores its signal, must not keep the process alive. */
+export async function exitWhenFlushed(): Promise<never> {
+  for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done))
+  process.exit()
+}
+
+/** Aborts on Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C ends the process at once. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController()
+  const abort = (): void => controller.abort()
+  process.on('SIGTERM', abort).on('SIGHUP', abort)
+  process.on('SIGINT', () => (controller.signal.aborted ? process.exit(EXIT.stopped) : abort()))
+  return controller.signal
+}

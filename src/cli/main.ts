@@ -1,0 +1,33 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module'
+import { Command } from 'commander'
+import { exitWhenFlushed, guardProcess, reportError } from './exit.ts'
+import { plain } from './text.ts'
+
+/**
+ * Each module adds one command, and is loaded only for that command or for the help. The process ends when the
+ * command's action resolves, with `process.exitCode`.
+ */
+const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => void }>> = {
+  cancel: () => import('./commands/cancel.ts'),
+}
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
+
+const program = new Command('lapwise')
+  .description('Runs AI agents that you can leave running.')
+  .version(version)
+  .showHelpAfterError('Add --help to see the usage.')
+  .configureOutput({ outputError: (text, write) => write(plain(text)) })
+  .exitOverride()
+  .addHelpText('after', '\nExit codes: 0 completed, 1 failed, 2 wrong usage, 3 waiting for approval, 4 stopped.')
+
+guardProcess()
+try {
+  const named = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2])
+  for (const [, load] of named.length > 0 ? named : Object.entries(COMMANDS)) (await load()).register(program)
+  await program.parseAsync()
+} catch (error) {
+  process.exitCode = reportError(error)
+}
+await exitWhenFlushed()

@@ -1,0 +1,39 @@
+import { styleText } from 'node:util'
+import { plain, safeJson } from './text.ts'
+
+export type Style = Parameters<typeof styleText>[0]
+
+/** Somewhere to print. It prints what it is given: clean untrusted text with `text.ts` first. */
+export interface Output {
+  line(text?: string): void
+  /** Adds colour at a terminal, unless `NO_COLOR` is set. */
+  paint(style: Style, text: string): string
+  readonly columns: number
+}
+
+const COLUMNS_IN_A_LOG = 120
+
+function outputTo(stream: NodeJS.WriteStream): Output {
+  const hasColours = stream.isTTY && stream.hasColors()
+  return {
+    line: (text = '') => void stream.write(`${text}\n`),
+    paint: (style, text) => (hasColours ? styleText(style, text, { validateStream: false }) : text),
+    get columns() {
+      return stream.columns || COLUMNS_IN_A_LOG
+    },
+  }
+}
+
+/** For what was asked for: an answer, a list, JSON. */
+export const stdout = outputTo(process.stdout)
+
+/** For progress, questions and errors. */
+export const stderr = outputTo(process.stderr)
+
+export function printJson(value: unknown): void {
+  stdout.line(safeJson(value, 2))
+}
+
+export function warn(text: string): void {
+  stderr.line(`${stderr.paint('yellow', 'warning:')} ${plain(text)}`)
+}
