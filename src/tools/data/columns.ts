@@ -52,7 +52,9 @@ export async function readColumns(sql: Sql, table: RawTable, rows: string, optio
 async function readingOf(found: Survey, setting: Setting): Promise<Reading> {
   if (found.kind === 'number') return readNumbers(found, setting)
   if (found.kind === 'date') return readDates(found, setting)
-  return found.kind === 'flag' ? { type: 'BOOLEAN', read: (cell) => `try_cast(${cell} AS BOOLEAN)` } : TEXT
+  if (found.kind === 'flag') return { type: 'BOOLEAN', read: (cell) => `try_cast(${cell} AS BOOLEAN)` }
+  const spellings = found.spellings?.slice(0, 2).map(quoted).join(' and ')
+  return { ...TEXT, note: spellings && `has spellings that SQL counts apart, such as ${spellings}.` }
 }
 
 /** The way of reading that fits every cell, where the other does not. */
@@ -72,7 +74,7 @@ function unfit({ trials, cells }: Numbers | Dates, kind: string): Reading | unde
 
 async function readNumbers(found: Numbers, setting: Setting): Promise<Reading> {
   const units = (found.units ?? []).filter(Boolean).sort()
-  if (found.hasLeadingZero || (units.length > 0 && !units.some(isKnownUnit))) return TEXT
+  if (found.hasIds || (units.length > 0 && !units.some(isKnownUnit))) return TEXT
   const text = unfit(found, 'numbers')
   if (text) return text
   if (units.length > 1) return { ...TEXT, note: `is text, because it mixes the units ${quoted(units.join(' '))}.` }

@@ -92,6 +92,12 @@ async function loadDuckDb(): Promise<typeof import('@duckdb/node-api')> {
   }
 }
 
+/** The one row of a statement that aggregates. */
+export async function only<Row>(sql: Sql, statement: string): Promise<Row> {
+  const [row] = await sql<Row>(statement)
+  return row as Row
+}
+
 export function literal(text: string): string {
   return `'${text.replaceAll("'", "''")}'`
 }

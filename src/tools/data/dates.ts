@@ -21,10 +21,11 @@ export function momentOf(cell: string, order: DateOrder): string {
   const day = `CASE WHEN regexp_matches(${cell}, '^\\d{4}') THEN try_strptime(${words}, '%Y %m %d')
     ELSE try_strptime(${words}, [${formats}]) END::DATE`
   const time = `upper(replace(regexp_extract(${cell}, '[T ](${TIME})$', 1), ' ', ''))`
+  const clock = `regexp_replace(replace(${time}, 'UTC', 'Z'), '^(\\d+:\\d+)([^:\\d]|$)', '\\1:00\\2')`
   return `CASE WHEN regexp_full_match(${cell}, '\\d{4}-\\d\\d-\\d\\d([T ][\\d:.]{5,}Z?)?') THEN try_cast(${cell} AS TIMESTAMP)
     WHEN NOT ${mayBeDate(cell)} THEN NULL
     WHEN ${cell} ILIKE '%M' THEN ${day} + try_strptime(${time}, ['%I:%M%p', '%I:%M:%S%p'])::TIME
-    ELSE try_cast(trim(${day} || ' ' || regexp_replace(${time}, '^(\\d+:\\d+)([^:\\d]|$)', '\\1:00\\2')) AS TIMESTAMPTZ)::TIMESTAMP END`
+    ELSE try_cast(trim(${day} || ' ' || ${clock}) AS TIMESTAMPTZ)::TIMESTAMP END`
 }
 
 /** Spreadsheets count days from the end of 1899. Only a column named as a date, within 1954 to 2064, is read so. */

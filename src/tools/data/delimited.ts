@@ -1,4 +1,4 @@
-import { open } from 'node:fs/promises'
+import { appendFile, open } from 'node:fs/promises'
 import { messageOf } from '../../core/errors.ts'
 import { invalid } from '../../core/options.ts'
 import { literal, type Sql } from './database.ts'
@@ -9,6 +9,7 @@ import { cellsOf, cleaned, type Load, type RawTable, rowText } from './raw.ts'
 const HEAD_BYTES = 1 << 20
 const MAX_COLUMNS = 2000
 const MAX_FOOTER_ROWS = 10
+const END = 'lapwiseEndOfFile'
 const NEWLINE = 10
 const SPACE = 32
 
@@ -18,7 +19,9 @@ export async function loadDelimited(load: Load): Promise<RawTable> {
   if (names.length > MAX_COLUMNS) throw invalid(`It has over ${MAX_COLUMNS} columns. Export fewer.`)
   const columns = names.map((name) => ({ name }))
   const table: RawTable = { id: load.newTable(), columns, delimiter, isSheet: true, notes }
+  await appendFile(load.copy, `\n${END}\n`)
   await readRows(load, table.id, cellsOf(columns), delimiter)
+  await checkEnd(load.sql, table)
   await dropEmptyRows(load.sql, table)
   await dropRepeatedHeaders(load.sql, table)
   await dropFooter(load.sql, table)
@@ -59,6 +62,15 @@ function faultOf(message: string): string {
   return message.includes('Maximum line size') ? 'is over 2 MB long' : 'has a quote that is not closed or doubled'
 }
 
+/** DuckDB lets a quote that is never closed swallow the rest of the file, and with it the row that marks the end. */
+async function checkEnd(sql: Sql, { id, columns }: RawTable): Promise<void> {
+  if ((await sql(`DELETE FROM ${id} WHERE c0 = '${END}' RETURNING 1`)).length > 0) return
+  const [last] = await sql<{ text: string }>(`SELECT ${rowText(cellsOf(columns))} AS text FROM ${id}
+    WHERE rowid = (SELECT max(rowid) FROM ${id})`)
+  const place = last?.text ? `in or after the row ${quoted(last.text.split('\n')[0] ?? '')}` : 'in the first row'
+  throw invalid(`A quote ${place} is never closed. Close it, or export the file again if it is cut off.`)
+}
+
 async function dropEmptyRows(sql: Sql, { id, columns }: RawTable): Promise<void> {
   const cells = [...cellsOf(columns), 'extra']
   await sql(`DELETE FROM ${id} WHERE trim(concat(${cells.join(', ')}), ' \t\u00a0') = ''`)
@@ -75,9 +87,11 @@ async function dropRepeatedHeaders(sql: Sql, { id, columns, notes }: RawTable): 
 async function dropFooter(sql: Sql, { id, columns, notes }: RawTable): Promise<void> {
   if (columns.length === 1) return
   const others = [...cellsOf(columns).slice(1), 'extra'].join(', ')
+  // Beside one other column, a name with an empty cell is a row like any other.
+  const isAlone = columns.length > 2 ? `trim(concat(${others})) = ''` : 'c1 IS NULL'
   const last = await sql<{ row: bigint; text: string; isRemark: boolean }>(`
     SELECT rowid AS row, c0 AS text,
-      trim(concat(${others})) = '' AND (regexp_matches(c0, '\\pL.* .|^\`\`\`') OR c1 IS NULL AND c0 !~ '.*\\d.*') AS isRemark
+      ${isAlone} AND (regexp_matches(c0, '\\pL.* .|^\`\`\`') OR c1 IS NULL AND c0 !~ '.*\\d.*') AS isRemark
     FROM ${id} WHERE rowid IN (SELECT rowid FROM ${id} ORDER BY rowid DESC LIMIT ${MAX_FOOTER_ROWS}) ORDER BY rowid`)
   const footer = last.slice(last.findLastIndex((row) => !row.isRemark) + 1)
   if (!footer[0] || footer.length === last.length) return
@@ -89,14 +103,6 @@ async function dropFooter(sql: Sql, { id, columns, notes }: RawTable): Promise<v
 async function checkWidths(sql: Sql, { id, columns, delimiter = ',', notes }: RawTable): Promise<void> {
   const cells = cellsOf(columns)
   const text = rowText([...cells, 'extra'])
-  const isShort = `${
-    cells[
-      Math.max(
-        0,
-        columns.findLastIndex(({ name }) => name !== ''),
-      )
-    ]
-  } IS NULL`
   const [long] = await sql<{ text: string }>(`SELECT ${text} AS text FROM ${id}
     WHERE trim(extra) <> '' OR extra IS NOT NULL AND EXISTS (FROM ${id} WHERE extra IS NULL) LIMIT 1`)
   if (long) {
@@ -105,8 +111,9 @@ async function checkWidths(sql: Sql, { id, columns, delimiter = ',', notes }: Ra
         `Put quotes around a value that holds ${quoted(delimiter)}, or name the extra column.`,
     )
   }
+  const lastNamed = cells.findLast((_, index) => columns[index]?.name) ?? 'c0'
   const [short] = await sql<{ count: number; text: string }>(
-    `SELECT count(*)::DOUBLE AS count, first(${text}) AS text FROM ${id} WHERE ${isShort}`,
+    `SELECT count(*)::DOUBLE AS count, first(${text}) AS text FROM ${id} WHERE ${lastNamed} IS NULL`,
   )
   if (!short?.count) return
   notes.push(

@@ -13,7 +13,7 @@ export interface DataTools {
   tools: { query_data: Tool }
   tables: DataTable[]
   /** Stops any query, and removes the loaded copy of the files. */
-  close(): Promise<void>
+  close: () => Promise<void>
 }
 
 const MAX_LISTED_COLUMNS = 300

@@ -95,12 +95,23 @@ function findHeader(rows: Row[]): number {
   const widest = mostOf(wordy, 'filled')
   if (firstData && widest < firstData.filled.length && namesPeriods(firstData, rows[end + 1])) return end
 
-  const wide = wordy.filter((row) => row.filled.length * 3 > widest * 2 && row.filled.length * 2 >= typical)
+  const wide = wordy.filter((row) => spanOf(row) * 3 > widest * 2 && row.filled.length * 2 >= typical)
   const afterGap = firstData && wide.findLast((row) => row.filled.length === widest && followsBlank(row, rows))
-  const header = afterGap ?? wide.find((row) => !isRemark(row)) ?? wide.at(-1)
+  const header = afterGap ?? wide.find((row) => !isRemark(row)) ?? wide.at(-1) ?? belowDetails(rows, typical)
   if (header) return rows.indexOf(header)
   const problem = `It has no row of column names above ${textOf(firstData ? [firstData] : rows)}.`
   throw needsOption(problem, 'headerRow', 'the number of that row, or to 0 if there is none')
+}
+
+/** Details such as `Account,123` look like data in a narrow table, but a gap parts them from its header. */
+function belowDetails(rows: Row[], width: number): Row | undefined {
+  const isAboveData = (index: number): boolean => rows.slice(index + 1, index + 2).some(hasValues)
+  return rows.find((row, at) => followsBlank(row, rows) && spanOf(row) >= width && !hasValues(row) && isAboveData(at))
+}
+
+/** How many columns a row could name. A first column of labels often has no name. */
+function spanOf({ cells, filled }: Row): number {
+  return cells[0] === '' && filled.length === cells.length - 1 ? cells.length : filled.length
 }
 
 /** As in `service,2023,2024`, above a row that holds something else. */

@@ -1,4 +1,4 @@
-import { literal, type Sql } from './database.ts'
+import { literal, only, type Sql } from './database.ts'
 import type { DecimalMark } from './options.ts'
 
 /** How large and how fine a column's numbers are. */
@@ -10,6 +10,7 @@ interface Digits {
 
 const MAX_DIGITS = 38
 const PLAIN = String.raw`-?\d+(\.\d+)?([eE][-+]?\d{1,3})?`
+const PARTS = String.raw`(\d*)\.?(\d*)[eE]?([-+]?\d*)$`
 const UNIT = String.raw`[A-Z]{0,2}\p{Sc}|%|\b[A-Z]{3}[\pZ]|[\pZ][A-Z]{3}\b|\bkr\b\.?|zł|Kč`
 const CURRENCIES = new Set(Intl.supportedValuesOf('currency'))
 
@@ -44,19 +45,15 @@ function grammar(mark: DecimalMark): string {
 }
 
 /** Measures the numbers in column `v` of `values`. Zeros at the end of a fraction count only as far as cents. */
-export async function digitsOf(sql: Sql, values: string, mark: DecimalMark): Promise<Digits> {
-  const [digits] = await sql<Digits>(String.raw`
-    SELECT max(length(ltrim(p.whole, '0')) + shift)::INTEGER AS whole, bool_or(p.power <> '') AS hasExponent,
-      max(greatest(length(rtrim(p.fraction, '0')), least(length(p.fraction), 2)) - shift)::INTEGER AS fraction
-    FROM (SELECT p, coalesce(try_cast(p.power AS INTEGER), 0) AS shift FROM (
-      SELECT regexp_extract(${numberText('v', mark)}, '(\d*)\.?(\d*)[eE]?([-+]?\d*)$', ['whole', 'fraction', 'power']) AS p
-      FROM ${values}))`)
-  return {
-    hasExponent: false,
-    ...digits,
-    whole: Math.max(digits?.whole ?? 1, 1),
-    fraction: Math.max(digits?.fraction ?? 0, 0),
-  }
+export function digitsOf(sql: Sql, values: string, mark: DecimalMark): Promise<Digits> {
+  const parts = `regexp_extract(${numberText('v', mark)}, '${PARTS}', ['whole', 'fraction', 'power'])`
+  return only(
+    sql,
+    `SELECT max(greatest(length(ltrim(p.whole, '0')) + shift, 1))::INTEGER AS whole,
+      max(greatest(greatest(length(rtrim(p.fraction, '0')), least(length(p.fraction), 2)) - shift, 0))::INTEGER AS fraction,
+      bool_or(p.power <> '') AS hasExponent
+    FROM (SELECT p, coalesce(try_cast(p.power AS INTEGER), 0) AS shift FROM (SELECT ${parts} AS p FROM ${values}))`,
+  )
 }
 
 /** The exact type for such numbers, with room for the sum of them all, or nothing if they are too large for one. */

@@ -1,15 +1,20 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api'
-import { isRecord } from '../../core/options.ts'
 
 const MAX_CELL = 2000
 // Other table functions read files, run SQL from a string or switch logging on, even inside a SELECT.
 const TABLE_FUNCTIONS = ['range', 'generate_series', 'unnest', 'json_each', 'json_tree']
+const READING_NODES = ['SELECT_NODE', 'SET_OPERATION_NODE', 'CTE_NODE', 'RECURSIVE_CTE_NODE']
 
 interface Parsed {
   error: boolean
   error_type?: string
   error_message?: string
   statements?: unknown[]
+}
+
+interface TreeNode {
+  type?: unknown
+  function?: { function_name?: string }
 }
 
 /** Runs one SELECT statement, and returns its first rows as CSV. */
@@ -31,19 +36,24 @@ async function checkStatement(connection: DuckDBConnection, sql: string): Promis
   const tree = await connection.runAndReadAll('SELECT json_serialize_sql($1::VARCHAR)', [sql])
   const parsed = JSON.parse(String(tree.value(0, 0))) as Parsed
   if (parsed.error_type === 'parser') throw new Error(`The SQL is not valid: ${parsed.error_message}`)
-  if (parsed.error || parsed.statements?.length !== 1) {
+  const nodes = nodesIn(parsed.statements)
+  if (parsed.error || parsed.statements?.length !== 1 || nodes.some(writes)) {
     const hint = /\bpivot\b/i.test(sql) ? ' A PIVOT must list its values, as in ON month IN (1, 2).' : ''
     throw new Error(`Refused: the data is read-only. Send exactly one SELECT statement.${hint}`)
   }
-  const refused = tableFunctionsIn(parsed.statements).find((name) => !TABLE_FUNCTIONS.includes(name))
+  const called = nodes.filter(({ type }) => type === 'TABLE_FUNCTION').map((node) => node.function?.function_name ?? '')
+  const refused = called.find((name) => !TABLE_FUNCTIONS.includes(name.toLowerCase()))
   if (refused !== undefined) throw new Error(`Refused: ${refused}() is not allowed. Query only the tables listed.`)
 }
 
-function tableFunctionsIn(node: unknown): string[] {
-  if (typeof node !== 'object' || node === null) return []
-  const inside = Object.values(node).flatMap(tableFunctionsIn)
-  if (!isRecord(node) || node.type !== 'TABLE_FUNCTION') return inside
-  return [String(isRecord(node.function) && node.function.function_name).toLowerCase(), ...inside]
+function nodesIn(tree: unknown): TreeNode[] {
+  if (typeof tree !== 'object' || tree === null) return []
+  return [tree, ...Object.values(tree).flatMap(nodesIn)]
+}
+
+/** A WITH clause may hold COPY, INSERT, UPDATE or DELETE. */
+function writes({ type }: TreeNode): boolean {
+  return typeof type === 'string' && type.endsWith('_NODE') && !READING_NODES.includes(type)
 }
 
 function cellText(value: DuckDBValue): string {

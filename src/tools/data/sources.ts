@@ -50,7 +50,7 @@ async function loadParquet(file: string, { sql, newTable }: Load): Promise<RawTa
   return { id, columns, isSheet: false, notes: [] }
 }
 
-/** Each sheet goes the way of a CSV file. One that holds no table, such as a cover, is left out with a note. */
+/** Each sheet goes the way of a CSV file. One that holds no table is left out with a note. */
 async function loadWorkbook(file: string, size: number, load: Load): Promise<RawTable[]> {
   if (size > MAX_WORKBOOK_MB * 1e6) throw invalid(`It is over ${MAX_WORKBOOK_MB} MB. Save it as CSV.`)
   const { default: readWorkbook } = await import('read-excel-file/node')
@@ -66,6 +66,8 @@ async function loadWorkbook(file: string, size: number, load: Load): Promise<Raw
       faults.push(`The sheet ${quoted(sheet)} was not read. ${messageOf(error)}`)
     }
   }
+  // The first table becomes `data`, which a cover of one column should not.
+  tables.sort((a, b) => Number(a.columns.length === 1) - Number(b.columns.length === 1))
   if (!tables[0]) throw invalid(faults[0] ?? 'It is empty. Export it again.')
   tables[0].notes.push(...faults)
   return tables

@@ -1,4 +1,4 @@
-import type { Sql } from './database.ts'
+import { only, type Sql } from './database.ts'
 import { mayBeDate, momentOf } from './dates.ts'
 import { mayBeNumber, numberText, unitOf } from './numbers.ts'
 import type { DateOrder, DecimalMark } from './options.ts'
@@ -13,7 +13,7 @@ export interface Trial<Way> {
 
 /** What every cell of a column says about its type. */
 export type Survey = { values: string; cells: number } & (
-  | { kind: 'text' | 'flag' }
+  | { kind: 'text' | 'flag'; spellings?: string[] }
   | ({ kind: 'number'; trials: Trial<DecimalMark>[] } & NumberFacts)
   | ({ kind: 'date'; trials: Trial<DateOrder>[] } & DateFacts)
 )
@@ -25,7 +25,8 @@ interface Facts {
 
 interface NumberFacts extends Facts {
   units: string[]
-  hasLeadingZero: boolean
+  /** A leading zero, or the plus of a phone number, would be lost. */
+  hasIds: boolean
   least: number
   most: number
 }
@@ -34,28 +35,41 @@ interface DateFacts extends Facts {
   hasTime: boolean
 }
 
+type Counts = Record<'cells' | 'distinct' | 'numbers' | 'dates' | 'flags', number>
+
+const MAX_CATEGORIES = 1000
+
 /** Among numbers or dates these mean "no value". Among words they are words: NA is also North America. */
-export const MISSING = String.raw`(?i)n/?a|#n/a|nan|none|null|nil|\p{Sc}?\pZ*[-–—]+\pZ*\p{Sc}?`
+const MISSING = String.raw`(?i)n/?a|#n/a|nan|none|null|nil|\p{Sc}?\pZ*[-–—]+\pZ*\p{Sc}?`
 
 /** Looks at each distinct value of a column once. `rows` is a table with its filter. */
 export async function survey(sql: Sql, rows: string, cell: string): Promise<Survey> {
   const values = `(SELECT * FROM (SELECT ${cleaned(cell)} AS v, n FROM (SELECT ${cell}, count(*) AS n FROM ${rows} GROUP BY 1))
     WHERE NOT regexp_full_match(v, '${MISSING}'))`
-  const [{ cells, numbers, dates, flags } = { cells: 0, numbers: 0, dates: 0, flags: 0 }] = await sql<
-    Record<'cells' | 'numbers' | 'dates' | 'flags', number>
-  >(`SELECT ${count('true')} AS cells, ${count(mayBeNumber('v'))} AS numbers, ${count(mayBeDate('v'))} AS dates,
-    ${count(`lower(v) IN ('true', 'false')`)} AS flags FROM ${values}`)
+  const { cells, distinct, numbers, dates, flags } = await only<Counts>(
+    sql,
+    `SELECT ${count('true')} AS cells, count(*)::DOUBLE AS "distinct", ${count(mayBeNumber('v'))} AS numbers,
+      ${count(mayBeDate('v'))} AS dates, ${count(`lower(v) IN ('true', 'false')`)} AS flags FROM ${values}`,
+  )
   const column = { values, cells }
   if (cells === 0) return { ...column, kind: 'text' }
   if (flags === cells) return { ...column, kind: 'flag' }
   if (dates * 2 >= cells) return { ...column, kind: 'date', ...(await tryDates(sql, values)) }
   if (numbers * 2 >= cells) return { ...column, kind: 'number', ...(await tryNumbers(sql, values)) }
-  return { ...column, kind: 'text' }
+  const isCategory = distinct > 1 && distinct <= MAX_CATEGORIES
+  return { ...column, kind: 'text', spellings: isCategory ? await findSpellings(sql, values) : undefined }
+}
+
+/** Values that differ only in case or by a full stop, which GROUP BY would count apart. */
+async function findSpellings(sql: Sql, values: string): Promise<string[] | undefined> {
+  const [found] = await sql<{ spellings: string[] }>(`SELECT list(DISTINCT v ORDER BY v) AS spellings FROM ${values}
+    GROUP BY rtrim(lower(v), '.') HAVING len(spellings) > 1 ORDER BY spellings LIMIT 1`)
+  return found?.spellings
 }
 
 function tryNumbers(sql: Sql, values: string): Promise<NumberFacts & { trials: Trial<DecimalMark>[] }> {
   const facts = `list(DISTINCT ${unitOf('v')}) FILTER (coalesce(a, b) IS NOT NULL) AS units,
-    bool_or(regexp_full_match(v, '0\\d+')) AS hasLeadingZero,
+    bool_or(regexp_full_match(v, '0\\d+|\\+\\d{10,}')) AS hasIds,
     min(try_cast(coalesce(a, b) AS DOUBLE)) AS least, max(try_cast(coalesce(a, b) AS DOUBLE)) AS most`
   return tryBoth<DecimalMark, NumberFacts>(sql, values, ['.', ','], numberText, facts)
 }
@@ -65,7 +79,7 @@ function tryDates(sql: Sql, values: string): Promise<DateFacts & { trials: Trial
   return tryBoth<DateOrder, DateFacts>(sql, values, ['day-first', 'month-first'], momentOf, facts)
 }
 
-async function tryBoth<Way, Found extends Facts>(
+function tryBoth<Way, Found extends Facts>(
   sql: Sql,
   values: string,
   [first, second]: [Way, Way],
@@ -74,10 +88,12 @@ async function tryBoth<Way, Found extends Facts>(
 ): Promise<Found & { trials: Trial<Way>[] }> {
   const trial = (way: Way, value: string): string =>
     `{way: '${String(way)}', misfits: ${count(`${value} IS NULL`)}, misfit: min(v) FILTER (${value} IS NULL)}`
-  const rows = await sql<Found & { trials: Trial<Way>[] }>(`
+  return only(
+    sql,
+    `
     SELECT [${trial(first, 'a')}, ${trial(second, 'b')}] AS trials, min(v) FILTER (a <> b) AS disputed, ${facts}
-    FROM (SELECT v, n, ${read('v', first)} AS a, ${read('v', second)} AS b FROM ${values})`)
-  return rows[0] as (typeof rows)[number]
+    FROM (SELECT v, n, ${read('v', first)} AS a, ${read('v', second)} AS b FROM ${values})`,
+  )
 }
 
 function count(condition: string): string {

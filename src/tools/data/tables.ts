@@ -3,7 +3,7 @@ import { basename, join } from 'node:path'
 import { LapwiseError, messageOf } from '../../core/errors.ts'
 import { type Reading, readColumns } from './columns.ts'
 import { identifier, type Sql } from './database.ts'
-import { type DataOptions, quoted } from './options.ts'
+import { type DataOptions, needsOption, quoted } from './options.ts'
 import { cleaned, distinctName, type Load, type RawTable } from './raw.ts'
 import { loadFile } from './sources.ts'
 import { confirmTotals, findSuspects, type Suspect } from './totals.ts'
@@ -46,6 +46,10 @@ export async function loadTables(
       throw new LapwiseError('invalid_argument', `${file}: ${explain(cause, load.copy)}`, { cause })
     }
   }
+  const names = tables.flatMap((table) => table.columns.map(({ name }) => name))
+  const stranger = options.textColumns?.find((name) => !names.includes(name))
+  if (stranger !== undefined)
+    throw needsOption(`There is no column ${quoted(stranger)}.`, 'textColumns', 'names from the header')
   return tables
 }
 

@@ -1,12 +1,11 @@
 import { createRequire } from 'node:module'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { Client, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client'
+import { Client, type Transport } from '@modelcontextprotocol/client'
 import { messageOf } from '../../core/errors.ts'
+import { EndpointTransport } from './endpoint.ts'
 import { programTransport } from './program.ts'
 import { type McpServer, shown } from './servers.ts'
 
 const LOG_CHARACTERS = 600
-const GOODBYE_MS = 1000
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string }
 
 interface Session {
@@ -47,9 +46,10 @@ export class Connection {
   /** Gives up on a client whose server is gone. */
   drop(client: Client): void {
     if (this.#session?.client !== client) return
-    const ending = end(this.#session).finally(() => this.#ending.delete(ending))
-    this.#ending.add(ending)
+    const { transport } = this.#session
     this.#session = undefined
+    const ending = transport.close().finally(() => this.#ending.delete(ending))
+    this.#ending.add(ending)
   }
 
   async close(): Promise<void> {
@@ -71,7 +71,7 @@ export class Connection {
     this.#log = ''
     const transport =
       'url' in server
-        ? new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers: server.headers } })
+        ? new EndpointTransport(server)
         : programTransport(server, (text) => (this.#log = (this.#log + text).slice(-LOG_CHARACTERS)))
     // Older programs exit or fall silent when they are asked for their protocol version first.
     const client = new Client(
@@ -81,12 +81,4 @@ export class Connection {
     client.onclose = () => this.drop(client)
     return { client, transport, ready: client.connect(transport, { timeout: this.#startSeconds * 1000 }) }
   }
-}
-
-async function end({ transport }: Session): Promise<void> {
-  if (transport instanceof StreamableHTTPClientTransport) {
-    const goodbye = transport.terminateSession().catch(() => undefined)
-    await Promise.race([goodbye, sleep(GOODBYE_MS, undefined, { ref: false })])
-  }
-  await transport.close()
 }

@@ -2,17 +2,15 @@ import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client'
 import type { ImagePart } from '../../core/messages.ts'
 import { image } from '../../runtime/tool.ts'
 
-const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
-// An image that a provider refuses would stay in the history, and fail every later request.
-const MAX_IMAGE_BASE64 = 5 << 20
-
 /** A server's result as a tool returns it. A result that the server marks as an error is thrown. */
-export function outputOf({ content, structuredContent, isError }: CallToolResult): (string | ImagePart)[] {
+export function outputOf({ content, structuredContent, isError }: CallToolResult): string | (string | ImagePart)[] {
   const parts = content.map(partOf)
   const hasText = content.some((block) => block.type === 'text')
   if (!hasText && structuredContent !== undefined) parts.push(JSON.stringify(structuredContent))
-  if (!isError) return parts.length > 0 ? parts : ['Done, with no output.']
-  throw new Error(parts.filter((part) => typeof part === 'string').join('\n') || 'The tool failed, and gave no reason.')
+  const texts = parts.filter((part) => typeof part === 'string')
+  if (isError) throw new Error(texts.join('\n') || 'The tool failed, and gave no reason.')
+  // The runtime shows an array without images as JSON.
+  return texts.length < parts.length ? parts : texts.join('\n') || 'Done, with no output.'
 }
 
 function partOf(block: ContentBlock): string | ImagePart {
@@ -34,6 +32,6 @@ function partOf(block: ContentBlock): string | ImagePart {
 }
 
 function media(data: string, type = 'unknown type'): string | ImagePart {
-  if (IMAGE_TYPES.includes(type) && data.length > 0 && data.length <= MAX_IMAGE_BASE64) return image(data, type)
+  if (type.startsWith('image/')) return image(data, type)
   return `(Left out: ${Buffer.byteLength(data, 'base64')} bytes of ${type}, which cannot be shown.)`
 }

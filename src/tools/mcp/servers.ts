@@ -37,7 +37,11 @@ export function checkServer(where: string, server: unknown): asserts server is M
   }
   is.checkOptions(where, server, is.isRecord(server) && 'url' in server ? ENDPOINT : PROGRAM)
   const checked = server as McpServer
-  if ('command' in checked) return
+  if ('url' in checked) checkEndpoint(where, checked)
+  else if (!checked.command.trim()) throw is.invalid(`${where}: "command" is empty. Name the program to start.`)
+}
+
+function checkEndpoint(where: string, checked: McpEndpoint): void {
   const url = URL.canParse(checked.url) ? new URL(checked.url) : undefined
   if (!url || !/^https?:$/.test(url.protocol)) throw is.invalid(`${where}: "url" must start with http:// or https://.`)
   if (url.username || url.password) throw is.invalid(`${where}: move the password in "url" to "headers".`)

@@ -25,7 +25,7 @@ export interface McpTools {
   /** A line for each tool that was left out, with the reason. */
   warnings: string[]
   /** Ends the sessions, and every process that was started. */
-  close(): Promise<void>
+  close: () => Promise<void>
 }
 
 const OPTIONS = {

@@ -1,0 +1,26 @@
+import { fileURLToPath } from 'node:url'
+import { onTestFinished } from 'vitest'
+import type { RequestedCall } from '../../src/core/messages.ts'
+import { agent, run } from '../../src/index.ts'
+import { type ScriptRequest, scripted } from '../../src/testing/index.ts'
+import { type McpOptions, type McpProgram, type McpServer, mcpTools } from '../../src/tools/mcp/index.ts'
+
+/** The misbehaving server, offering these tools. */
+export function fixtureServer(...tools: unknown[]): McpProgram {
+  const script = fileURLToPath(new URL('../fixtures/mcp-server.mjs', import.meta.url))
+  return { command: process.execPath, args: [script], env: { TOOLS: JSON.stringify(tools) } }
+}
+
+/** Connects to servers, with a way to have a model make some calls, one a lap, all of them approved. */
+export async function openServers(servers: Record<string, McpServer>, options?: McpOptions) {
+  const mcp = await mcpTools(servers, options)
+  onTestFinished(() => mcp.close())
+
+  async function use(...calls: RequestedCall[]) {
+    let seen!: ScriptRequest
+    const model = scripted((request) => calls[(seen = request).step] ?? 'Done')
+    const result = await run(agent({ name: 'user', model, tools: mcp.tools, gate: () => 'allow' }), 'Use the tools')
+    return { ...seen, effects: result.effects.map(({ status }) => status), status: result.status }
+  }
+  return { ...mcp, use }
+}
