@@ -16,6 +16,11 @@ export const flag = rule('true or false', (value) => typeof value === 'boolean')
 export const callable = rule('a function', (value) => typeof value === 'function')
 export const record = rule('an object', isRecord)
 export const list = rule('an array', Array.isArray)
+export const texts = rule(
+  'an array of strings',
+  (value) => Array.isArray(value) && value.every((item) => text.accepts(item)),
+)
+export const signal = rule('an AbortSignal', (value) => value instanceof AbortSignal)
 export const anything = rule('set', () => true)
 export const positive = rule('a number above 0', (value) => Number.isFinite(value) && Number(value) > 0)
 export const amount = rule('a number, 0 or more', (value) => Number.isFinite(value) && Number(value) >= 0)

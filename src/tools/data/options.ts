@@ -40,11 +40,8 @@ export const DATA_OPTIONS = {
     accepts: (value: unknown) => typeof value === 'string' && /^[^"\r\n]$/.test(value),
   },
   encoding: is.text,
-  textColumns: {
-    expected: 'an array of column names',
-    accepts: (value: unknown) => Array.isArray(value) && value.every((name) => typeof name === 'string'),
-  },
-  signal: { expected: 'an AbortSignal', accepts: (value: unknown) => value instanceof AbortSignal },
+  textColumns: is.texts,
+  signal: is.signal,
 }
 
 /** The error for a file that an option would settle. It names the option for the library and the command line. */

@@ -48,9 +48,8 @@ export async function loadTables(
   }
   const names = tables.flatMap((table) => table.columns.map(({ name }) => name))
   const stranger = options.textColumns?.find((name) => !names.includes(name))
-  if (stranger !== undefined)
-    throw needsOption(`There is no column ${quoted(stranger)}.`, 'textColumns', 'names from the header')
-  return tables
+  if (stranger === undefined) return tables
+  throw needsOption(`There is no column ${quoted(stranger)}.`, 'textColumns', 'names from the header')
 }
 
 function explain(error: unknown, copy: string): string {
@@ -68,6 +67,15 @@ function tableName(file: string, part = ''): string {
   return words.join('_').replace(/^(?=\d)/, 't_')
 }
 
+function columnName(heading: string): string {
+  const oneLine = heading.replace(/[\s\p{Cc}]+/gu, ' ')
+  return oneLine.trim().normalize()
+}
+
+async function isEmpty(sql: Sql, rows: string, cell: string): Promise<boolean> {
+  return (await sql(`SELECT 1 FROM ${rows} AND trim(${cell}) <> '' LIMIT 1`)).length === 0
+}
+
 async function createView(load: Load, raw: RawTable, view: string): Promise<Omit<DataTable, 'name' | 'file'>> {
   const { readings, rows } = await readWithoutTotals(load, raw)
   const taken = new Set<string>()
@@ -75,14 +83,9 @@ async function createView(load: Load, raw: RawTable, view: string): Promise<Omit
   for (const [index, reading] of readings.entries()) {
     const { name = '', type } = raw.columns[index] ?? {}
     const cell = `c${index}`
-    if (!name && !type && (await load.sql(`SELECT 1 FROM ${rows} AND trim(${cell}) <> '' LIMIT 1`)).length === 0)
-      continue
-    const label =
-      name
-        .normalize()
-        .replace(/[\s\p{Cc}]+/gu, ' ')
-        .trim() || `column_${index + 1}`
-    columns.push({ ...reading, name: distinctName(label, taken), cell, source: type ? cell : cleaned(cell) })
+    if (!name && !type && (await isEmpty(load.sql, rows, cell))) continue
+    const label = distinctName(columnName(name) || `column_${index + 1}`, taken)
+    columns.push({ ...reading, name: label, cell, source: type ? cell : cleaned(cell) })
   }
   await load.sql(`CREATE VIEW ${identifier(view)} AS
     SELECT ${columns.map(({ read, cell, name }) => `${read(`cells.${cell}`)} AS ${identifier(name)}`).join(', ')}

@@ -1,4 +1,5 @@
 import { createReadStream, createWriteStream } from 'node:fs'
+import { PassThrough } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import { createGunzip } from 'node:zlib'
 import { needsOption } from './options.ts'
@@ -14,7 +15,8 @@ export async function copyText(file: string, load: Load, edit = (lines: string):
     let rest = ''
     for await (const chunk of chunks) {
       const text = decoder.decode(chunk, { stream: true })
-      const end = text.lastIndexOf('\n') + 1
+      // A carriage return at the very end may be half of a line break.
+      const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1
       if (end > 0) yield tidy(rest + text.slice(0, end))
       rest = end > 0 ? text.slice(end) : rest + text
     }
@@ -22,11 +24,8 @@ export async function copyText(file: string, load: Load, edit = (lines: string):
   }
 
   try {
-    if (/\.gz$/i.test(file)) {
-      await pipeline(createReadStream(file), createGunzip(), convert, createWriteStream(load.copy), { signal })
-    } else {
-      await pipeline(createReadStream(file), convert, createWriteStream(load.copy), { signal })
-    }
+    const unpack = /\.gz$/i.test(file) ? createGunzip() : new PassThrough()
+    await pipeline(createReadStream(file), unpack, convert, createWriteStream(load.copy), { signal })
   } catch (error) {
     if (!String((error as NodeJS.ErrnoException).code).startsWith('ERR_ENCODING')) throw error
     throw needsOption(`It cannot be read as ${encoding} text.`, 'encoding', 'its own, such as windows-1252 or utf-16le')

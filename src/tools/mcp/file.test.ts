@@ -60,7 +60,20 @@ test('the fingerprint changes with what would be started and with where the file
   expect((await readMcpFile(path)).fingerprint).not.toBe(fingerprint)
 })
 
+test('the fingerprint covers settings under __proto__, which the parser hands down', async () => {
+  const text = (script: string) => `{"mcpServers":{"a":{"command":"node","__proto__":{"args":["${script}"]}}}}`
+  const path = fileWith(text('a.js'))
+  const before = await readMcpFile(path)
+  writeFileSync(path, text('b.js'))
+  const after = await readMcpFile(path)
+  expect(after.summary).toEqual(['a: runs node b.js'])
+  expect(after.fingerprint).not.toBe(before.fingerprint)
+})
+
 test.each([
+  ['', 'where the file ends'],
+  ['{ “mcpServers”: {} }', 'at "“" on line 1'],
+  ['{ "mcpServers": { "a": { "command": "x", "env": { "TOKEN": null } } } }', 'the value of "TOKEN" must be a string'],
   ['{\n"mcpServers": {\n"a" {}}}', 'on line 3'],
   ['{ "a": { "command": "x" } }', 'lists no servers'],
   ['{ "mcpServers": { "a": "npx x" } }', 'the server "a" must be an object'],

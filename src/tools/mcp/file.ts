@@ -12,7 +12,7 @@ export interface McpFile {
   servers: Record<string, McpServer>
   /** A line for each server, to ask for consent with: what it runs or contacts. Variables show by name, not value. */
   summary: string[]
-  /** Changes with the file's place and with anything in its servers, so that consent can be remembered. */
+  /** Changes with the file's place and with what any server would run or contact, so that consent can be remembered. */
   fingerprint: string
 }
 
@@ -27,8 +27,8 @@ export async function readMcpFile(
 ): Promise<McpFile> {
   const servers: [string, McpServer][] = []
   const summary: string[] = []
-  const entries = await entriesOf(path)
-  for (const [name, entry] of Object.entries(entries)) {
+  const hash = createHash('sha256').update(resolve(path))
+  for (const [name, entry] of Object.entries(await entriesOf(path))) {
     const where = `${path}: the server ${shown(name)}`
     if (!isRecord(entry)) throw invalid(`${where} must be an object, such as { "command": "npx", "args": [] }.`)
     if (entry.disabled === true || entry.enabled === false) continue
@@ -39,11 +39,9 @@ export async function readMcpFile(
     if ('command' in server && server.cwd) server.cwd = resolve(dirname(path), server.cwd)
     servers.push([name, server])
     summary.push(`${word(name)}: ${describe(written as unknown as McpServer)}`)
+    hash.update(JSON.stringify([name, written]))
   }
-  const fingerprint = createHash('sha256')
-    .update(JSON.stringify([resolve(path), entries]))
-    .digest('hex')
-  return { servers: Object.fromEntries(servers), summary, fingerprint }
+  return { servers: Object.fromEntries(servers), summary, fingerprint: hash.digest('hex') }
 }
 
 async function entriesOf(path: string): Promise<Record<string, unknown>> {
@@ -54,10 +52,11 @@ async function entriesOf(path: string): Promise<Record<string, unknown>> {
   const text = new TextDecoder().decode(bytes)
   const file: unknown = parse(text, errors, { allowTrailingComma: true })
   if (errors[0]) {
-    const line = text.slice(0, errors[0].offset).split('\n').length
-    throw invalid(
-      `${path} is not valid JSON: ${printParseErrorCode(errors[0].error)} on line ${line}. Correct it there.`,
-    )
+    const { error, offset } = errors[0]
+    const line = text.slice(0, offset).split('\n').length
+    // One character is enough to show a curly quote or a code fence, and too little to show a key.
+    const place = offset < text.length ? `at ${shown(text.charAt(offset))} on line ${line}` : 'where the file ends'
+    throw invalid(`${path} is not valid JSON: ${printParseErrorCode(error)} ${place}. Correct it there.`)
   }
   const entries = isRecord(file) ? (file.mcpServers ?? file.servers) : undefined
   if (isRecord(entries)) return entries

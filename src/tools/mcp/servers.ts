@@ -17,18 +17,8 @@ export interface McpEndpoint {
 
 export type McpServer = McpProgram | McpEndpoint
 
-export const strings: is.Rule = {
-  expected: 'an array of strings',
-  accepts: (value) => Array.isArray(value) && value.every((item) => typeof item === 'string'),
-}
-
-const textValues: is.Rule = {
-  expected: 'an object whose values are strings',
-  accepts: (value) => is.isRecord(value) && strings.accepts(Object.values(value)),
-}
-
-const PROGRAM = { command: is.required(is.text), args: strings, env: textValues, cwd: is.text }
-const ENDPOINT = { url: is.required(is.text), headers: textValues }
+const PROGRAM = { command: is.required(is.text), args: is.texts, env: is.record, cwd: is.text }
+const ENDPOINT = { url: is.required(is.text), headers: is.record }
 
 /** Refuses a malformed server. Messages leave URLs and header values out, since they hold keys. */
 export function checkServer(where: string, server: unknown): asserts server is McpServer {
@@ -37,6 +27,9 @@ export function checkServer(where: string, server: unknown): asserts server is M
   }
   is.checkOptions(where, server, is.isRecord(server) && 'url' in server ? ENDPOINT : PROGRAM)
   const checked = server as McpServer
+  const settings = Object.entries(('url' in checked ? checked.headers : checked.env) ?? {})
+  const [unset] = settings.find(([, value]) => typeof value !== 'string') ?? []
+  if (unset !== undefined) throw is.invalid(`${where}: the value of ${shown(unset)} must be a string.`)
   if ('url' in checked) checkEndpoint(where, checked)
   else if (!checked.command.trim()) throw is.invalid(`${where}: "command" is empty. Name the program to start.`)
 }

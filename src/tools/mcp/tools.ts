@@ -5,7 +5,7 @@ import { Connection } from './connection.ts'
 import { LISTED_TOOL, listTools } from './listing.ts'
 import { aliasOf } from './names.ts'
 import { remoteTool, type Terms } from './remote-tool.ts'
-import { checkServer, type McpServer, shown, strings } from './servers.ts'
+import { checkServer, type McpServer, shown } from './servers.ts'
 
 export interface McpOptions {
   /** The servers whose read-only and non-destructive hints are believed. Every other tool is `destructive`. */
@@ -29,10 +29,10 @@ export interface McpTools {
 }
 
 const OPTIONS = {
-  trust: strings,
+  trust: is.texts,
   timeoutSeconds: is.positive,
   startSeconds: is.positive,
-  signal: { expected: 'an AbortSignal', accepts: (value: unknown) => value instanceof AbortSignal },
+  signal: is.signal,
 }
 
 /** Starts or connects to MCP servers, and offers their tools. If one cannot start, all are closed and it throws. */
