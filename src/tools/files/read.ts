@@ -3,20 +3,13 @@ import { z } from 'zod'
 import type { ContentPart } from '../../core/messages.ts'
 import { image, type Tool, tool } from '../../runtime/tool.ts'
 import { bytesOf, refuseBinary } from './disk.ts'
+import { imageTypeOf } from './image-type.ts'
 import { pageOf } from './page.ts'
 import type { SeenVersions } from './versions.ts'
 import type { Workspace } from './workspace.ts'
 
 /** As base64 this is 5 MB, the most that every provider accepts. */
 const MAX_IMAGE_BYTES = 3_750_000
-
-// Providers refuse an image whose bytes do not match its type, so the file's name is not trusted.
-const IMAGE_SIGNATURES = {
-  'image/png': /^89504e470d0a1a0a/,
-  'image/jpeg': /^ffd8ff/,
-  'image/gif': /^474946383[79]61/,
-  'image/webp': /^52494646.{8}57454250/,
-}
 
 /** The inputs that choose a page of a file. */
 export const PAGE_INPUT = {
@@ -43,8 +36,7 @@ export function readFileTool(workspace: Workspace, seen: SeenVersions): Tool {
 
 /** A file as the model sees it: an image, or a page of numbered lines. */
 export function viewOf(bytes: Buffer, name: string, offset = 1, limit = Infinity): string | ContentPart {
-  const start = bytes.toString('hex', 0, 12)
-  const [mediaType] = Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start)) ?? []
+  const mediaType = imageTypeOf(bytes)
   if (mediaType) {
     if (bytes.length <= MAX_IMAGE_BYTES) return image(bytes, mediaType)
     throw new Error(`${name} has ${bytes.length} bytes, and the limit for an image is ${MAX_IMAGE_BYTES}. Shrink it.`)

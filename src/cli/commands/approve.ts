@@ -1,0 +1,9 @@
+import type { Command } from 'commander'
+import { addAnswerFlags, answer, type AnswerFlags } from '../answering.ts'
+import { parseSeconds } from '../values.ts'
+
+export function register(program: Command): void {
+  addAnswerFlags(program.command('approve').description('allow a waiting call, once; it runs on the next resume'))
+    .option('--expires <time>', 'lapse unless the call starts within this time', parseSeconds)
+    .action((id: string, flags: AnswerFlags) => answer('approve', id, flags))
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander'
+import { initialState } from '../../core/state.ts'
+import { newId } from '../../runtime/outside.ts'
+import { addDriveFlags, type DriveFlags, jsonOption } from '../agent-flags.ts'
+import { conduct } from '../conduct.ts'
+import { findRun } from '../ids.ts'
+import { announce, withSession } from '../session.ts'
+import { metaOf, setupToGoOn } from '../setup.ts'
+import { withStore } from '../store.ts'
+import { readFamily } from '../stored-run.ts'
+import { parseWhole } from '../values.ts'
+
+interface ForkFlags extends DriveFlags {
+  step?: number
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('fork')
+    .description('run a copy of the first laps of a run; files are not rolled back')
+    .argument('<id>', 'a run, or the start of its id')
+    .argument('[message]', 'what to tell the model at that point')
+    .option('--step <laps>', 'how many laps to keep (default: all)', parseWhole)
+    .addOption(jsonOption())
+  addDriveFlags(command).action(fork)
+}
+
+async function fork(prefix: string, message: string | undefined, flags: ForkFlags): Promise<void> {
+  const source = await withStore(flags, 'existing', (store) => findRun(store, prefix))
+
+  await withSession(setupToGoOn(source, flags), flags, async (session) => {
+    const { state } = await readFamily(session.store, source.id)
+    const { step = state.steps } = flags
+    const id = newId(6)
+    const meta = { ...source.meta, ...metaOf(session.setup) }
+    // A fork inherits its source's laps and limits, and none of its spend.
+    const copy = { ...initialState(id), steps: step, overrides: state.overrides }
+    await announce(session, `Run ${id}`, copy)
+    await conduct(session, {
+      begin: (options) => session.runtime.fork(source.id, { ...options, id, step, message, meta }),
+      earlier: { state: copy, children: [] },
+      json: flags.json,
+    })
+  })
+}

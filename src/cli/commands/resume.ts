@@ -1,0 +1,30 @@
+import type { Command } from 'commander'
+import { addDriveFlags, type DriveFlags, jsonOption } from '../agent-flags.ts'
+import { type Conduct, conduct } from '../conduct.ts'
+import { announce, withSession } from '../session.ts'
+import { setupToGoOn, typedAgain } from '../setup.ts'
+import { withStore } from '../store.ts'
+import { findRoot, readFamily } from '../stored-run.ts'
+import { warn } from '../terminal.ts'
+
+export function register(program: Command): void {
+  const command = program
+    .command('resume')
+    .description('go on after an approval, a stop, a failure or a crash')
+    .argument('<id>', 'a run, or the start of its id')
+    .addOption(jsonOption())
+  addDriveFlags(command).action(resume)
+}
+
+async function resume(prefix: string, flags: DriveFlags): Promise<void> {
+  const run = await withStore(flags, 'existing', (store) => findRoot(store, prefix))
+  const resumeFlags = typedAgain(flags)
+
+  await withSession(setupToGoOn(run, flags), flags, async (session) => {
+    const earlier = await readFamily(session.store, run.id)
+    await announce(session, `Run ${run.id}`, earlier.state)
+    if (run.status === 'running') warn('Another process holds this run. Waiting until it finishes or its lease lapses.')
+    const begin: Conduct['begin'] = (options) => session.runtime.resume(run.id, options)
+    await conduct(session, { begin, earlier, resumeFlags, json: flags.json })
+  })
+}

@@ -1,0 +1,32 @@
+import type { Command } from 'commander'
+import { invalid } from '../../core/options.ts'
+import { newId } from '../../runtime/outside.ts'
+import { addDriveFlags, type DriveFlags, jsonOption } from '../agent-flags.ts'
+import { conduct } from '../conduct.ts'
+import { announce, withSession } from '../session.ts'
+import { metaOf, newSetup } from '../setup.ts'
+import { addTaskFlags, type TaskFlags, taskOf } from '../task.ts'
+
+export function register(program: Command): void {
+  const command = program
+    .command('run')
+    .description('do a task in this folder')
+    .argument('[task]', 'what to do, in quotes; piped input is added to it')
+    .addOption(jsonOption())
+  addDriveFlags(addTaskFlags(command)).action(run)
+}
+
+async function run(words: string | undefined, flags: DriveFlags & TaskFlags): Promise<void> {
+  const setup = newSetup(flags)
+  const task = await taskOf(words, flags)
+  if (task.length === 0) throw invalid('There is no task. Give one, as in: lapwise run "fix the failing test"')
+
+  await withSession(setup, flags, async (session) => {
+    const id = newId(6)
+    await announce(session, `Run ${id}`)
+    await conduct(session, {
+      begin: (options) => session.runtime.run(session.agent, task, { ...options, id, meta: metaOf(session.setup) }),
+      json: flags.json,
+    })
+  })
+}

@@ -1,0 +1,26 @@
+import type { Command } from 'commander'
+import { createRuntime } from '../../library.ts'
+import { findRun } from '../ids.ts'
+import { type StoreFlags, storeOption, storeSuffix, withStore } from '../store.ts'
+import { addTaskFlags, type TaskFlags, taskOf } from '../task.ts'
+import { stderr } from '../terminal.ts'
+import { shellWord } from '../text.ts'
+
+export function register(program: Command): void {
+  const command = program
+    .command('send')
+    .description('add a message to a run, which the model sees on its next lap')
+    .argument('<id>', 'a run, or the start of its id')
+    .argument('[message]', 'what to say, in quotes; piped input is added to it')
+    .addOption(storeOption())
+  addTaskFlags(command).action(send)
+}
+
+function send(prefix: string, words: string | undefined, flags: StoreFlags & TaskFlags): Promise<void> {
+  return withStore(flags, 'existing', async (store) => {
+    const { id } = await findRun(store, prefix)
+    await createRuntime({ store }).send(id, await taskOf(words, flags))
+    if ((await store.find(id))?.status === 'running') return stderr.line('Sent. The model sees it on its next lap.')
+    stderr.line(`Saved. The model sees it when the run goes on:\n  lapwise resume ${shellWord(id)}${storeSuffix(flags)}`)
+  })
+}

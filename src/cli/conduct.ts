@@ -1,0 +1,53 @@
+import type { Family, Result } from '../core/result.ts'
+import type { ResumeOptions } from '../runtime/api.ts'
+import { seeThrough } from './approvals.ts'
+import { watchFiles } from './changes.ts'
+import { EXIT } from './exit.ts'
+import { LapPrinter } from './laps.ts'
+import { askAtTerminal } from './question.ts'
+import { answerOf, reportLines } from './report.ts'
+import type { Session } from './session.ts'
+import { printJson, stderr, stdout } from './terminal.ts'
+import { plain } from './text.ts'
+
+export interface Conduct {
+  /** Runs, resumes or forks. */
+  begin: (options: ResumeOptions) => Promise<Result<unknown>>
+  /** The run that goes on, so that laps and dollars count on from it. */
+  earlier?: Family
+  /** Flags that the run does not keep, as they are typed. */
+  resumeFlags?: string
+  json?: boolean
+}
+
+/** Drives one turn in view: its laps, its approvals, its answer, the closing report and the exit code. */
+export async function conduct(session: Session, { begin, earlier, resumeFlags = '', json }: Conduct): Promise<void> {
+  const { signal, limits, storeSuffix, setup } = session
+  const printer = new LapPrinter()
+  if (earlier) printer.continueFrom(earlier)
+  const changedFiles = await watchFiles(session)
+  const options = { signal, onProgress: printer.hear }
+
+  const first = await begin({ ...options, limits })
+  const result = await seeThrough(session, first, { output: stderr, ask: askAtTerminal(signal) }, options)
+  process.exitCode = EXIT[result.status]
+  stderr.line()
+  if (json) printJson(result)
+  else await printAnswer(result)
+  const files = await changedFiles(result.effects)
+  stderr.line(reportLines(result, { files, verify: setup.flags.verify, storeSuffix, resumeFlags }, stderr).join('\n'))
+}
+
+async function printAnswer(result: Result<unknown>): Promise<void> {
+  const answer = answerOf(result)
+  if (answer === undefined && result.status !== 'completed') return
+  if (answer === undefined) {
+    printJson(result.status === 'completed' ? (result.output ?? null) : null)
+  } else if (process.stdout.isTTY) {
+    const { markdownLines } = await import('./markdown.ts')
+    stdout.line(markdownLines(answer, stdout).join('\n'))
+  } else {
+    stdout.line(plain(answer).trimEnd())
+  }
+  if (process.stdout.isTTY) stderr.line()
+}
