@@ -23,7 +23,7 @@ interface Answer {
 
 const QUESTION = 'Allow it? y, n, or n and a reason: '
 
-/** Answers approvals, from the flags or from a person, and resumes, until the run ends or nobody can answer. */
+/** Answers approvals, from the flags or from a person, and resumes, until the run ends or nobody answers. */
 export async function seeThrough(
   session: Session,
   first: Result<unknown>,
@@ -32,15 +32,14 @@ export async function seeThrough(
 ): Promise<Result<unknown>> {
   let result = first
   while (result.status === 'waiting') {
-    let answers = 0
-    for (const pending of result.pending) {
+    const unanswered: PendingApproval[] = []
+    for (const [index, pending] of result.pending.entries()) {
       const answer = byFlag(session, pending, audience.output) ?? (await byPerson(pending, audience))
       if (answer) await record(session, pending, answer, audience.output)
-      if (answer) answers++
-      // Someone who walks away from one question is not asked the rest.
-      else audience = { output: audience.output }
+      else if (audience.ask) return { ...result, pending: result.pending.slice(index) }
+      else unanswered.push(pending)
     }
-    if (answers === 0) break
+    if (unanswered.length === result.pending.length) break
     result = await session.runtime.resume(result.runId, options)
   }
   return result

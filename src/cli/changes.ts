@@ -15,7 +15,11 @@ const LISTING_MS = 2000
  * Gives a function that names the changed files: those that the file tools wrote, and, where a command has run, those
  * that differ from now. Ignored files are not compared, nor is a folder that is too large to list quickly.
  */
-export async function watchFiles({ agent, setup, hidden }: Session): Promise<(effects: SideEffect[]) => Promise<string[]>> {
+export async function watchFiles({
+  agent,
+  setup,
+  hidden,
+}: Session): Promise<(effects: SideEffect[]) => Promise<string[]>> {
   const workspace = new Workspace({ root: setup.folder, hidden })
   const before = agent.tools.shell && !agent.readOnly ? await snapshotOf(workspace) : undefined
   return async (effects) => {
@@ -37,7 +41,11 @@ export function writtenBy({ tool, input, status }: SideEffect): string | undefin
 async function snapshotOf(workspace: Workspace): Promise<Snapshot | undefined> {
   const snapshot: Snapshot = new Map()
   try {
-    for await (const path of ripgrep(['--files'], { path: workspace.root, name: '.' }, AbortSignal.timeout(LISTING_MS))) {
+    for await (const path of ripgrep(
+      ['--files'],
+      { path: workspace.root, name: '.' },
+      AbortSignal.timeout(LISTING_MS),
+    )) {
       if (snapshot.size === MAX_FILES) return undefined
       const stats = workspace.isHidden(path) ? undefined : lstatSync(path, { throwIfNoEntry: false })
       if (stats) snapshot.set(workspace.nameOf(path), `${stats.size} ${stats.mtimeMs} ${stats.mode}`)

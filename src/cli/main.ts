@@ -9,7 +9,13 @@ import { plain } from './text.ts'
  * command's action resolves, with `process.exitCode`.
  */
 const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => void }>> = {
+  run: () => import('./commands/run.ts'),
+  resume: () => import('./commands/resume.ts'),
+  approve: () => import('./commands/approve.ts'),
+  deny: () => import('./commands/deny.ts'),
+  send: () => import('./commands/send.ts'),
   cancel: () => import('./commands/cancel.ts'),
+  fork: () => import('./commands/fork.ts'),
 }
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }

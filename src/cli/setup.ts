@@ -68,7 +68,10 @@ export function setupToGoOn(run: RunSummary, flags: DriveFlags): Setup {
   const stored = setupIn(run.meta) ?? (given.agent ? newSetup({}) : undefined)
   if (!stored) {
     const next = `Add --agent FILE, with a file that exports the agent "${run.agent}".`
-    throw new LapwiseError('agent_not_found', `Run ${run.id} was not started by "lapwise run" or "lapwise chat". ${next}`)
+    throw new LapwiseError(
+      'agent_not_found',
+      `Run ${run.id} was not started by "lapwise run" or "lapwise chat". ${next}`,
+    )
   }
   const kept = { ...stored.flags }
   for (const [name, value] of Object.entries(given)) {

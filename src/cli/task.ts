@@ -38,7 +38,7 @@ export async function taskOf(words: string | undefined, flags: TaskFlags): Promi
 async function readPiped(isPatient: boolean): Promise<Buffer> {
   const source = process.stdin[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>
   const chunks: Buffer[] = []
-  for (let size = 0; size <= MAX_PIPED_BYTES; ) {
+  for (let size = 0; size <= MAX_PIPED_BYTES;) {
     const seconds = size === 0 ? FIRST_BYTE_SECONDS : NEXT_BYTE_SECONDS
     const silence = isPatient ? [] : [sleep(seconds * 1000, undefined, { ref: false })]
     const next = await Promise.race([source.next(), ...silence])
@@ -51,7 +51,8 @@ async function readPiped(isPatient: boolean): Promise<Buffer> {
 }
 
 function textIn(bytes: Buffer): string {
-  if (bytes.includes(0)) throw invalid('The piped input is binary or UTF-16. Pipe UTF-8 text, or use --image or --data.')
+  if (bytes.includes(0))
+    throw invalid('The piped input is binary or UTF-16. Pipe UTF-8 text, or use --image or --data.')
   if (!isUtf8(bytes)) warn('The piped input is not UTF-8, so some of its characters are lost. Convert it with iconv.')
   return new TextDecoder().decode(bytes)
 }

@@ -21,6 +21,8 @@ function send(prefix: string, words: string | undefined, flags: StoreFlags & Tas
     const { id } = await findRun(store, prefix)
     await createRuntime({ store }).send(id, await taskOf(words, flags))
     if ((await store.find(id))?.status === 'running') return stderr.line('Sent. The model sees it on its next lap.')
-    stderr.line(`Saved. The model sees it when the run goes on:\n  lapwise resume ${shellWord(id)}${storeSuffix(flags)}`)
+    stderr.line(
+      `Saved. The model sees it when the run goes on:\n  lapwise resume ${shellWord(id)}${storeSuffix(flags)}`,
+    )
   })
 }
