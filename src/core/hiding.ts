@@ -16,7 +16,7 @@ export interface Hideable {
 /** A smaller saving is not worth a compaction. */
 const WORTHWHILE_BYTES = 4000
 /** The most that one rewrite may add to what the run has cost so far, should the run end right after it. */
-const STAKE = 0.13
+const STAKE = 0.14
 /** Against the input price, where a model's own cache prices are not known. */
 const TYPICAL_CACHE = { read: 0.1, write: 1.25 }
 

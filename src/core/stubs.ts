@@ -20,12 +20,12 @@ interface Keepsake {
 }
 
 /** Shorter text is not worth a stub. */
-const LONG_CHARS = 100
-const GIST_CHARS = 32
+const LONG_CHARS = 60
+const GIST_CHARS = 20
 const MARKER_CHARS = 36
 const IMAGE_CHARS = 6000
 /** The share of the hidden text that its keepsakes may take. */
-const KEEPSAKE_SHARE = 0.02
+const KEEPSAKE_SHARE = 0.015
 const MAX_CONSIDERED = 500
 /** What is further back than this is as good as out of sight. */
 const ENTRIES_IN_SIGHT = 400
@@ -82,7 +82,7 @@ function keepsakesOf(entries: Entry[], targets: Target[]): Keepsake[] {
   let chosenText = ''
   const room = KEEPSAKE_SHARE * targets.reduce((sum, target) => sum + savingOfStub(target), 0)
   for (const keepsake of worthiestFirst.slice(0, MAX_CONSIDERED)) {
-    if (chosenText.length > room) break
+    if (chosenText.length + keepsake.text.length > room) break
     if (inSight.includes(keepsake.text) || chosenText.includes(keepsake.text)) continue
     chosen.push(keepsake)
     chosenText += `${keepsake.text}\n`
