@@ -159,7 +159,7 @@ it('a call that was half streamed when the run was aborted is dropped whole', as
 
 it('a tool that outlasts the lease is not started again by a second worker', async () => {
   const store = memoryStore()
-  let second
+  let second: Promise<unknown> | undefined
   let starts = 0
   const slow = anyTool('read', () => {
     starts++

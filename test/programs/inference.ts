@@ -40,7 +40,7 @@ const support = agent({
 const result = await run(support, 'Refund order 42', { deps: bank })
 if (result.status === 'completed') expectTypeOf(result.output).toEqualTypeOf<{ refunded: boolean }>()
 // @ts-expect-error: only a completed run has an output
-void result.output
+console.log(result.output)
 // @ts-expect-error: its tool needs deps
 await run(support, 'Refund order 42')
 // @ts-expect-error: these deps are no bank
