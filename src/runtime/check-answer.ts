@@ -12,7 +12,7 @@ const CHECK_SECONDS = 1800
 const MAX_REPORT_CHARS = 8000
 
 /** Holds the answer against the output schema, then against `verify`. The model's word is not taken for either. */
-export async function checkAnswer(driver: Driver, kit: Kit): Promise<void> {
+export async function checkAnswer(driver: Pick<Driver, 'state' | 'attempt' | 'intend'>, kit: Kit): Promise<void> {
   const { answer, seq } = driver.state
   const { answer: contract, verify } = kit.lineage.at(-1) as AnyAgent
   const text = answer?.text ?? ''

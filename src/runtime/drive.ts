@@ -4,7 +4,7 @@ import { type Family, pendingOf } from '../core/result.ts'
 import type { State } from '../core/state.ts'
 import { advance } from './advance.ts'
 import { Driver } from './driver.ts'
-import type { Host } from './host.ts'
+import { type Host, watcherFor } from './host.ts'
 import { Journal } from './journal.ts'
 import { emptyKit, equip, type Kit } from './kit.ts'
 import { requestCancel } from './outside.ts'
@@ -47,6 +47,7 @@ export async function drive(host: Host, journal: Journal, scope?: 'only-to-stop'
     await journal.sync()
     const isStopping = state.ending !== undefined || state.course.cancelled
     if (scope === 'only-to-stop' && !isStopping) return status
+    driver.watcher = watcherFor(state)
     const kit = isStopping ? emptyKit(host, state) : await prepare(driver)
     const rest = await advance(driver, kit, driveToRest)
     status = state.ending?.status ?? (rest === 'waiting' ? 'waiting' : 'paused')

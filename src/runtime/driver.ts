@@ -3,6 +3,7 @@ import type { NewEvent } from '../core/events.ts'
 import type { Now } from '../core/next.ts'
 import { dollarsOf } from '../core/result.ts'
 import { type State, totalSpend } from '../core/state.ts'
+import type { Watcher } from '../core/watcher.ts'
 import { type Host, tell } from './host.ts'
 import { type Journal, leaseLost } from './journal.ts'
 import type { Lease, Parting, RunTotals } from './store.ts'
@@ -24,6 +25,7 @@ const TIMER_SLACK_MS = 2
 export class Driver {
   readonly host: Host
   readonly state: State
+  watcher?: Watcher
   readonly #journal: Journal
   readonly #lease: Lease
   readonly #heartbeat: NodeJS.Timeout
@@ -41,6 +43,7 @@ export class Driver {
     host.nudges.set(lease.runId, () => void this.#renew())
     journal.onEvent = (event) => {
       if (event.type === 'cancel.requested') this.#interruptAll()
+      this.watcher?.hear(event)
       if (host.onProgress) tell(host, { type: 'event', runId: lease.runId, event })
     }
   }
@@ -66,7 +69,11 @@ export class Driver {
   }
 
   /** Runs foreign code until it ends, times out or is interrupted. Code that ignores its signal is left behind. */
-  attempt<Value>(seconds: number, work: (signal: AbortSignal) => Value | Promise<Value>): Promise<Attempt<Value>> {
+  attempt<Value>(
+    seconds: number,
+    work: (signal: AbortSignal) => Value | Promise<Value>,
+    call?: number,
+  ): Promise<Attempt<Value>> {
     if (this.#isFenced) return Promise.reject(leaseLost(this.state.runId))
     if (this.state.course.cancelled) return Promise.resolve({ type: 'interrupted' })
 
@@ -89,7 +96,8 @@ export class Driver {
       const timer = ms < LONGEST_TIMER_MS ? setTimeout(giveUp, Math.max(0, ms), cause) : undefined
       this.#interrupts.add(interrupt)
 
-      new Promise<Value>((start) => start(work(controller.signal))).then(
+      const begin = (): Value | Promise<Value> => work(controller.signal)
+      new Promise<Value>((start) => start(this.watcher ? this.watcher.within(call, begin) : begin())).then(
         (value) => finish({ type: 'done', value }),
         (error: unknown) => finish({ type: 'threw', error }),
       )
@@ -101,6 +109,7 @@ export class Driver {
     clearInterval(this.#heartbeat)
     this.host.nudges.delete(this.state.runId)
     this.#journal.onEvent = undefined
+    this.watcher?.leave(status)
     await this.host.store
       .release(this.#lease, { ...this.#totals(), seq: this.state.seq, status })
       .catch(() => undefined)

@@ -1,4 +1,6 @@
 import type { RunEvent } from '../core/events.ts'
+import type { State } from '../core/state.ts'
+import { DRIVE_CHANNEL, type DriveNotice, type Watcher } from '../core/watcher.ts'
 import type { AnyAgent, Redact } from './agent.ts'
 import type { Delta } from './model.ts'
 import type { Store } from './store.ts'
@@ -33,6 +35,13 @@ export function tell({ onProgress }: Host, item: Progress): void {
   } catch (error) {
     process.emitWarning(error instanceof Error ? error : String(error))
   }
+}
+
+/** Announces that this process starts to drive a run. The runtime need not know who traces it, or load them. */
+export function watcherFor(state: State): Watcher | undefined {
+  const notice: DriveNotice = { state }
+  process.getBuiltinModule('node:diagnostics_channel').channel(DRIVE_CHANNEL).publish(notice)
+  return notice.watcher
 }
 
 /** Makes text fit to store and send: redacted, and free of the lone surrogates that providers refuse. */

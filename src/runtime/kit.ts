@@ -24,12 +24,21 @@ const DEFAULT_RESULT_CHARS = 24_000
 
 /** Finds a run's agent in this process, and describes it as data. */
 export async function equip(host: Host, state: State): Promise<{ kit: Kit; config: Config }> {
+  const agent = lineageOf(host, state).at(-1) as AnyAgent
+  await requirePrices(agent, { usd: state.overrides.usd ?? state.grant?.usd })
+  const profiles = await Promise.all([agent.model, ...agent.fallback].map((model) => model.profile()))
+  return equipFor(profiles, host, state)
+}
+
+/** The same for given models, such as those of a recording. */
+export async function equipFor(
+  profiles: ModelProfile[],
+  host: Host,
+  state: State,
+): Promise<{ kit: Kit; config: Config }> {
   const lineage = lineageOf(host, state)
   const agent = lineage.at(-1) as AnyAgent
-  await requirePrices(agent, { usd: state.overrides.usd ?? state.grant?.usd })
-
   const models = [agent.model, ...agent.fallback]
-  const profiles = await Promise.all(models.map((model) => model.profile()))
   const context = agent.context !== false && contextOf(agent.context, profiles)
   const tools = new Map<string, Tool<never>>(Object.entries(agent.tools))
   for (const [name, subagent] of Object.entries(agent.subagents)) tools.set(name, handOver(name, subagent))

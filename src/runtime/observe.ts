@@ -19,7 +19,7 @@ const POINTER_FROM_CHARS = 400
 
 /** Turns what a tool returned into what the model sees: cut to size, with the whole of it in a blob. */
 export async function observe(
-  driver: Driver,
+  driver: Pick<Driver, 'state' | 'host'>,
   kit: Kit,
   call: Call,
   outcome: Outcome,

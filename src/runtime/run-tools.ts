@@ -25,9 +25,8 @@ export async function runTools(driver: Driver, kit: Kit, calls: Call[]): Promise
 async function runTool(driver: Driver, kit: Kit, { call, tool, input }: Cleared): Promise<void> {
   const idempotencyKey = `${driver.state.nonce}-${call.part.id}`
   const seconds = tool.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS
-  const attempt = await driver.attempt(seconds, (signal) =>
-    tool.run(input, { ...kit.contextWith(signal), idempotencyKey }),
-  )
+  const run = (signal: AbortSignal): unknown => tool.run(input, { ...kit.contextWith(signal), idempotencyKey })
+  const attempt = await driver.attempt(seconds, run, call.part.id)
 
   switch (attempt.type) {
     case 'done':

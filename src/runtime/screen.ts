@@ -30,7 +30,7 @@ const STRICTNESS: readonly unknown[] = ['allow', 'ask', 'deny'] satisfies Verdic
 
 /** Checks calls against their schemas and the gate. The events refuse the others, or ask a person about them. */
 export async function screen(
-  driver: Driver,
+  driver: Pick<Driver, 'state' | 'attempt'>,
   kit: Kit,
   calls: Call[],
 ): Promise<{ cleared: Cleared[]; events: NewEvent[] }> {
@@ -63,7 +63,7 @@ export async function screen(
   return { cleared: screened.filter((each) => each.is === 'cleared'), events }
 }
 
-async function screenEach(driver: Driver, kit: Kit, calls: Call[]): Promise<Screened[]> {
+async function screenEach(driver: Pick<Driver, 'state' | 'attempt'>, kit: Kit, calls: Call[]): Promise<Screened[]> {
   const screenings = calls.map(async (call): Promise<Screened[]> => {
     const attempt = await driver.attempt(GATE_SECONDS, (signal) => screenOne(driver.state, kit, call, signal))
     if (attempt.type === 'done') return [attempt.value]

@@ -1,0 +1,153 @@
+import { decide } from '../core/decide.ts'
+import type * as Events from '../core/events.ts'
+import type { AnswerChecked, NewEvent, ToolFinished } from '../core/events.ts'
+import { fold } from '../core/fold.ts'
+import { textOf } from '../core/messages.ts'
+import type { Now } from '../core/next.ts'
+import type { ModelProfile } from '../core/profile.ts'
+import { type Call, initialState, type State } from '../core/state.ts'
+import type { AnyAgent } from '../runtime/agent.ts'
+import { checkAnswer } from '../runtime/check-answer.ts'
+import type { Attempt } from '../runtime/driver.ts'
+import type { Host } from '../runtime/host.ts'
+import { emptyKit, equipFor, type Kit } from '../runtime/kit.ts'
+import { observe } from '../runtime/observe.ts'
+import { screen } from '../runtime/screen.ts'
+import type { RecordedRun } from './recording.ts'
+
+type Ruled = Events.ApprovalRequested | Events.ToolStarted | Events.ChildStarted | ToolFinished
+
+const NO_VERDICT = { ok: false, report: 'The recording holds no outcome of verify for this answer.' }
+
+/** Today's agent in a recorded run. It stands in for the driver: the runtime's own rules decide, and nothing acts. */
+export class Understudy {
+  readonly host: Host
+  readonly state: State
+  readonly #run: RecordedRun
+  /** The whole text of each result so far, by call. */
+  readonly #texts = new Map<number, string>()
+  #kit: Kit
+
+  constructor(host: Host, run: RecordedRun) {
+    this.host = host
+    this.state = initialState(run.state.runId)
+    this.#run = run
+    this.#kit = emptyKit(host, this.state)
+  }
+
+  /** Folds an event at the time of the recorded one. The time passes even where there is no event. */
+  take(event: NewEvent | undefined, { at, ms }: { at: number; ms?: number }): void {
+    if (event?.type === 'tool.finished') this.#remember(event)
+    if (event) fold(this.state, { ...event, seq: this.state.seq + 1, at, ms })
+    else this.state.activeMs += ms ?? 0
+  }
+
+  /** Today's agent on the recorded models, whose replies are the ones at hand. */
+  async configuration(models: ModelProfile[]): Promise<NewEvent> {
+    const { kit, config } = await equipFor(models, this.host, this.state)
+    this.#kit = kit
+    return { type: 'agent.configured', config }
+  }
+
+  hasBrief(tool: string): boolean {
+    return this.#kit.tools.get(tool)?.brief !== undefined
+  }
+
+  /** The note or compaction that is due, if one is. */
+  aside(now: Now): NewEvent | undefined {
+    const next = decide(this.state, now)
+    const [event] = next.do === 'record' ? next.events : []
+    return event?.type === 'note.added' || event?.type === 'context.compacted' ? event : undefined
+  }
+
+  /** The next model call or ending. Notes and compactions on the way are taken, and show in the request. */
+  async nextMove(now: Now): Promise<NewEvent> {
+    for (let event = this.aside(now); event; event = this.aside(now)) this.take(event, { at: now.time })
+    const next = decide(this.state, now)
+    switch (next.do) {
+      case 'call-model':
+        return next.intent
+      case 'record':
+        return next.events[0] as NewEvent
+      case 'back-off':
+        return this.nextMove({ ...now, time: next.until })
+      case 'check-answer': {
+        const checked = await this.check()
+        if (!checked?.ok) return checked as NewEvent
+        this.take(checked, { at: now.time })
+        return this.nextMove(now)
+      }
+      default:
+        // The recorded turn ended with calls open, at a limit that today's has not reached.
+        return { type: 'turn.resumed' }
+    }
+  }
+
+  /** Holds the answer against today's output schema. What `verify` said comes from the recording. */
+  async check(recorded?: AnswerChecked): Promise<AnswerChecked | undefined> {
+    if (this.state.answer?.accepted !== false) return undefined
+    const agent = this.#kit.lineage.at(-1) as AnyAgent
+    const verify = agent.verify && (() => (recorded?.check === 'verify' ? recorded : NO_VERDICT))
+
+    let checked: AnswerChecked | undefined
+    const intend = async (events: readonly NewEvent[]): Promise<boolean> => {
+      checked = events.find((event) => event.type === 'answer.checked')
+      return true
+    }
+    const driver = { state: this.state, attempt: this.attempt, intend }
+    await checkAnswer(driver, { ...this.#kit, lineage: [{ ...agent, verify }], clean: asRecorded })
+    return checked
+  }
+
+  /** Puts a call to today's schemas and gates. An approval that they ask for too keeps its recorded id and expiry. */
+  async rule(recorded: Ruled): Promise<NewEvent> {
+    const call = this.#callOf(recorded)
+    if (call.child) return recorded
+    const { events } = await screen(this, this.#kit, [call])
+    const objection = events.find((event) => 'call' in event && event.call === recorded.call)
+    if (objection)
+      return objection.type === 'approval.requested' && recorded.type === objection.type ? recorded : objection
+    if (recorded.type === 'tool.started' || recorded.type === 'child.started') return recorded
+    return { type: 'tool.started', call: recorded.call, tool: call.part.name, effect: 'read' }
+  }
+
+  /** A result is cut to today's size. One that a person, a crash or a timeout caused stays as it was. */
+  async finish(recorded: ToolFinished): Promise<NewEvent> {
+    const call = this.#callOf(recorded)
+    if (recorded.digest === undefined) {
+      return call.started || call.child || call.approval || call.abandoned ? recorded : this.rule(recorded)
+    }
+    const text = this.#remember(recorded)
+    const images = recorded.content.filter((part) => part.type === 'image')
+    const value = images.length > 0 ? [text, ...images] : text
+    const shown = await observe(this, { ...this.#kit, clean: asRecorded }, call, recorded.outcome, value)
+    return { ...shown, digest: recorded.digest }
+  }
+
+  readonly attempt = async <Value>(
+    _seconds: number,
+    work: (signal: AbortSignal) => Value | Promise<Value>,
+  ): Promise<Attempt<Value>> => {
+    try {
+      return { type: 'done', value: await work(new AbortController().signal) }
+    } catch (error) {
+      return { type: 'threw', error }
+    }
+  }
+
+  #remember({ call, blob = '', repeats = call, content }: ToolFinished): string {
+    const text = this.#texts.get(call) ?? this.#texts.get(repeats) ?? this.#run.blobs.get(blob) ?? textOf(content)
+    this.#texts.set(call, text)
+    return text
+  }
+
+  /** Both folds have had the same replies, and the recording was folded once as it was read. */
+  #callOf({ call }: Ruled): Call {
+    return this.state.calls.find(({ part }) => part.id === call) as Call
+  }
+}
+
+/** Recorded text has been redacted once, and a second pass need not give the same. */
+function asRecorded(text: string): string {
+  return text
+}
