@@ -9,6 +9,7 @@ import { plain } from './text.ts'
  * command's action resolves, with `process.exitCode`.
  */
 const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => void }>> = {
+  demo: () => import('./commands/demo.ts'),
   run: () => import('./commands/run.ts'),
   resume: () => import('./commands/resume.ts'),
   approve: () => import('./commands/approve.ts'),
@@ -16,6 +17,11 @@ const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => v
   send: () => import('./commands/send.ts'),
   cancel: () => import('./commands/cancel.ts'),
   fork: () => import('./commands/fork.ts'),
+  runs: () => import('./commands/runs.ts'),
+  export: () => import('./commands/export.ts'),
+  replay: () => import('./commands/replay.ts'),
+  rm: () => import('./commands/rm.ts'),
+  forecast: () => import('./commands/forecast.ts'),
 }
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }

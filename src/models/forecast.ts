@@ -16,13 +16,17 @@ export interface ForecastOptions extends Load {
 /** Tokens and dollars for a planned load, with and without caching. It calls no model and needs no key. */
 export async function forecast(options: ForecastOptions): Promise<Forecast> {
   is.checkOptions('forecast()', options, { ...LOAD_RULES, models: is.list, price: is.record })
-  const { models, price, ...load } = options
-  return forecastLoad(load, await pricedModels({ models, price }))
+  const { models = [], price, ...load } = options
+  return forecastLoad(load, await pricedModels(price ? [...models, pricedAt(price)] : models))
 }
 
-export function pricedModels({ models = [], price }: Omit<ForecastOptions, keyof Load>): Promise<PricedModel[]> {
-  const own = price ? [{ name: `$${price.input} in, $${price.output} out`, price }] : []
-  return Promise.all([...models, ...own].map(priced))
+export function pricedModels(models: NonNullable<ForecastOptions['models']>): Promise<PricedModel[]> {
+  return Promise.all(models.map(priced))
+}
+
+/** A bare price, named after itself. */
+export function pricedAt(price: Price): PricedModel {
+  return { name: `$${price.input} in, $${price.output} out`, price }
 }
 
 async function priced(model: string | Model | PricedModel): Promise<PricedModel> {

@@ -1,0 +1,86 @@
+import { type Command, Option } from 'commander'
+import ms from 'ms'
+import { formatDollars, toDollars, toNanos } from '../../core/money.ts'
+import { tokensOf } from '../../core/spend.ts'
+import type { RunStatus, RunSummary } from '../../runtime/store.ts'
+import { type StoreFlags, storeOption, withStore } from '../store.ts'
+import { table } from '../table.ts'
+import { printJson, stderr, stdout, type Style } from '../terminal.ts'
+import { counted, grouped, oneLine, plain } from '../text.ts'
+import { parseCount, parseSeconds } from '../values.ts'
+
+interface Flags extends StoreFlags {
+  status?: RunStatus
+  agent?: string
+  /** Seconds. */
+  since?: number
+  limit?: number
+  json?: true
+}
+
+const STYLES: Record<RunStatus, Style> = {
+  running: 'cyan',
+  paused: 'yellow',
+  waiting: 'magenta',
+  completed: 'green',
+  stopped: 'yellow',
+  failed: 'red',
+}
+const DEFAULT_ROWS = 20
+const AGENT_COLUMNS = 20
+const TASK_COLUMNS = { least: 20, others: 72 }
+
+export function register(program: Command): void {
+  program
+    .command('runs')
+    .description('list runs, newest first, and total their spend')
+    .addOption(new Option('--status <status>', 'only runs with this status').choices(Object.keys(STYLES)))
+    .option('--agent <name>', 'only runs of this agent')
+    .option('--since <time>', 'only runs that changed within this time, such as 2h or 7d', parseSeconds)
+    .option('--limit <runs>', `the most to list (default: ${DEFAULT_ROWS}, or all with --json)`, parseCount)
+    .addOption(storeOption())
+    .option('--json', 'print the list as JSON')
+    .action(listRuns)
+}
+
+async function listRuns({ status, agent, since, limit, json, ...flags }: Flags): Promise<void> {
+  const filter = { status, agent, since: since && Math.max(0, Math.floor(Date.now() - since * 1000)) }
+  const runs = await withStore(flags, 'existing', (store) => store.list(filter))
+  if (json) return printJson(runs.slice(0, limit))
+  if (runs.length === 0) {
+    return stderr.line(
+      (status ?? agent ?? since) ? 'No run matches.' : 'There are no runs yet. Start one: lapwise run "task"',
+    )
+  }
+
+  const shown = runs.slice(0, limit ?? DEFAULT_ROWS)
+  const head = ['id', 'status', 'agent', 'age', 'laps', 'tokens', 'cost', 'task'].map((cell) =>
+    stdout.paint('dim', cell),
+  )
+  for (const line of table([head, ...shown.map(rowOf)], 'lllrrrrl')) stdout.line(line)
+  if (shown.length < runs.length) stdout.line(`… and ${grouped(runs.length - shown.length)} more. --limit lists them.`)
+  stdout.line(`\n${totalOf(runs)}`)
+}
+
+function rowOf({ id, status, agent, updatedAt, steps, usage, usd, title }: RunSummary): string[] {
+  return [
+    plain(id),
+    stdout.paint(STYLES[status], status),
+    oneLine(agent, AGENT_COLUMNS),
+    ms(Math.max(1000, Date.now() - updatedAt)),
+    grouped(steps),
+    grouped(tokensOf(usage)),
+    usd === undefined ? '-' : formatDollars(usd),
+    oneLine(title, Math.max(TASK_COLUMNS.least, stdout.columns - TASK_COLUMNS.others)),
+  ]
+}
+
+/** A list holds only runs that have no parent, and their totals include their subagents'. */
+function totalOf(runs: RunSummary[]): string {
+  const tokens = runs.reduce((sum, { usage }) => sum + tokensOf(usage), 0)
+  const nanos = runs.reduce((sum, { usd = 0 }) => sum + toNanos(usd), 0)
+  const unpriced = runs.filter(({ usd, usage }) => usd === undefined && tokensOf(usage) > 0).length
+  const volume = `${counted(runs.length, 'run')}, ${counted(tokens, 'token')}`
+  if (unpriced === runs.length) return `${volume}, at no known price.`
+  return `${volume}, ${formatDollars(toDollars(nanos))}${unpriced > 0 ? `, not counting ${counted(unpriced, 'run')} with no known price` : ''}.`
+}
