@@ -77,6 +77,16 @@ describe.each(PROTOCOLS)('on %s', (protocol) => {
     },
   )
 
+  test('an error in an unstreamed 200 is a fault, and is tried again', async () => {
+    const body =
+      protocol === 'responses' ? { status: 'failed', ...OVERLOADED.responses.response } : OVERLOADED[protocol]
+    const { talker: subject, model } = await talker(protocol, [json(200, body), json(200, body), ANSWER], {
+      stream: false,
+    })
+    expect(await generate(model)).toMatchObject({ code: 'server', message: expect.stringContaining('Overloaded') })
+    expect(await run(subject, 'Hello')).toMatchObject({ status: 'completed', output: 'The whole answer.' })
+  })
+
   test('a stream that ends early is tried again, and none of its text is in the answer', async () => {
     const { talker: subject } = await talker(protocol, [(response) => startStream(response).end(begun), ANSWER])
     expect(await run(subject, 'Hello')).toMatchObject({ status: 'completed', output: 'The whole answer.' })
@@ -161,6 +171,30 @@ test('a rate limit is waited out for as long as the provider asks', async () => 
     (times.push(Date.now()) === 1 ? json(429, {}, { 'retry-after': '1' }) : ANSWER)(...exchange)
   expect(await run((await talker('chat', [timed])).talker, 'Hello')).toMatchObject({ status: 'completed' })
   expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(1000)
+})
+
+test('a rate limit outlasts the retries only within a time limit, and a wait past that limit is not begun', async () => {
+  const busy = json(429, {}, AT_ONCE)
+  const handlers = [busy, busy, busy, ANSWER]
+  const outcomeOf = async (replies: Handler[], limits: object) => {
+    const { talker: subject, requests } = await talker('chat', replies, { retries: 1 }, limits)
+    return [(await run(subject, 'Hello')).status, requests.length]
+  }
+  expect(await outcomeOf(handlers, {})).toEqual(['failed', 2])
+  expect(await outcomeOf(handlers, { seconds: 600 })).toEqual(['completed', 4])
+  expect(await outcomeOf([json(429, {}, { 'retry-after': '3600' }), ANSWER], { seconds: 600 })).toEqual(['failed', 1])
+})
+
+test('runs that fail together do not come back together', async () => {
+  const { talker: subject } = await talker('chat', [json(500, {})], { retries: 1 })
+  const runtime = createRuntime({ agents: [subject] })
+  const delayOf = async (): Promise<number> => {
+    const events: any[] = await runtime.events((await runtime.run(subject, 'Hello')).runId)
+    const { retryAt, at } = events.find(({ type }) => type === 'model.failed')
+    return retryAt - at
+  }
+  const delays = await Promise.all(Array.from({ length: 12 }, delayOf))
+  expect(Math.max(...delays) - Math.min(...delays)).toBeGreaterThan(40)
 })
 
 test('Retry-After is read as milliseconds, seconds or a date, and x-should-retry is obeyed', async () => {

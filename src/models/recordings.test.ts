@@ -22,6 +22,13 @@ function replay({ adapter, stream, body, status, headers }: any, sizes: number[]
   return generate(adapter({ model: 'recorded', stream, fetch: fetchInPieces(body, sizes, { status, headers }) }))
 }
 
+function signaturesIn(body: string): string[] {
+  // Responses sends an item's encrypted content three times over; the one in `output_item.done` counts.
+  const counted = body.replace(/^data: .*"response\.(output_item\.added|completed)".*$/gm, '')
+  const found = counted.matchAll(/"(?:signature|thought_signature|encrypted_content|data)": ?("[^"]+")/g)
+  return [...found].map(([, signature]) => JSON.parse(signature!))
+}
+
 describe.skipIf(!corpus)('recorded provider traffic', () => {
   test('is all there', () => expect(recordings.length).toBeGreaterThanOrEqual(173))
 
@@ -82,7 +89,10 @@ describe.skipIf(!corpus)('recorded provider traffic', () => {
     expect((await replay(recording, [Infinity])).usd).toBeCloseTo(usd, 10)
   })
 
-  test.each(recordings.filter((each) => /signature|signed|redacted|encrypted/.test(each.name)))(
+  // Reasoning that nothing follows is an empty reply, and may not be sent back.
+  const answered = recordings.filter(({ expected }) => expected.text || expected.toolCalls?.length)
+
+  test.each(answered.filter((each) => signaturesIn(each.body).length > 0))(
     '$name gets its signatures back unchanged',
     async (each) => {
       const { parts } = await replay(each, [Infinity])
@@ -92,10 +102,7 @@ describe.skipIf(!corpus)('recorded provider traffic', () => {
       const stored = JSON.parse(JSON.stringify(parts)).map((part: object, id: number) => ({ ...part, id }))
       await generate(model, { messages: [{ role: 'assistant', origin, parts: stored }] })
 
-      // Responses sends an item's encrypted content three times over; the one in `output_item.done` counts.
-      const counted = each.body.replace(/^data: .*"response\.(output_item\.added|completed)".*$/gm, '')
-      const signatures = counted.matchAll(/"(?:signature|thought_signature|encrypted_content|data)": ?("[^"]+")/g)
-      for (const [, signature] of signatures) expect(requests[0]!.raw).toContain(JSON.parse(signature))
+      for (const signature of signaturesIn(each.body)) expect(requests[0]!.raw).toContain(signature)
       expect(requests).toHaveLength(1)
     },
   )

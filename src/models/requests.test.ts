@@ -182,6 +182,14 @@ describe.each(PROTOCOLS)('on %s', (protocol) => {
     ])
   })
 
+  test('typed output that stays wrong fails after a few repairs', async () => {
+    const { baseUrl, requests } = await serve(say({ text: '{"total":"three"}' }))
+    const model = ADAPTERS[protocol]({ model: 'model', baseUrl })
+    const result = await run(agent({ name: 'counter', model, output: z.object({ total: z.number() }) }), 'How many?')
+    expect(result).toMatchObject({ status: 'failed', error: { message: expect.stringContaining('total') } })
+    expect(requests).toHaveLength(3)
+  })
+
   test('typed output is repaired without forcing a tool', async () => {
     const { baseUrl, requests } = await serve(say({ text: '{"total":"three"}' }), say({ text: '{"total":3}' }))
     const model = ADAPTERS[protocol]({ model: 'model', baseUrl })
