@@ -1,10 +1,10 @@
 import type { DuckDBInstance } from '@duckdb/node-api'
 import * as is from '../../core/options.ts'
 import { type Tool, tool } from '../../runtime/tool.ts'
-import { buildDatabase, connected, createScratch, identifier } from './database.ts'
+import { buildDatabase, connected, createScratch } from './database.ts'
+import { type DataTable, describe } from './description.ts'
 import { DATA_OPTIONS, type DataOptions } from './options.ts'
 import { runQuery } from './query.ts'
-import type { DataTable } from './tables.ts'
 
 export type { DataOptions, DataTable }
 
@@ -16,7 +16,6 @@ export interface DataTools {
   close: () => Promise<void>
 }
 
-const MAX_LISTED_COLUMNS = 300
 const INPUT = {
   type: 'object',
   properties: { sql: { type: 'string', description: 'One SELECT statement.' } },
@@ -74,20 +73,4 @@ function queryTool(
     database.closeSync()
   }
   return { query, stop }
-}
-
-function describe(tables: DataTable[], maxRows: number): string {
-  const intro =
-    `Runs one read-only SELECT statement (DuckDB SQL) over the user's files, and returns up to ${maxRows} rows as CSV. ` +
-    'Do sums and other arithmetic in SQL: DECIMAL columns add up exactly, so round only at the end. Times are in UTC. ' +
-    'Tell the user of any note below that bears on the answer.'
-  return [intro, ...tables.map(describeTable)].join('\n\n')
-}
-
-function describeTable({ name, rows, columns, notes }: DataTable, index: number): string {
-  const listed = columns.slice(0, MAX_LISTED_COLUMNS).map((column) => `${identifier(column.name)} ${column.type}`)
-  if (columns.length > listed.length) listed.push(`and ${columns.length - listed.length} more: see DESCRIBE ${name}`)
-  const alias = index === 0 && name !== 'data' ? ', also named data' : ''
-  const heading = `Table ${name}${alias} (${rows} rows): ${listed.join(', ')}`
-  return [heading, ...notes.map((note) => `Note: ${note}`)].join('\n')
 }

@@ -3,20 +3,11 @@ import { basename, join } from 'node:path'
 import { LapwiseError, messageOf } from '../../core/errors.ts'
 import { type Reading, readColumns } from './columns.ts'
 import { identifier, type Sql } from './database.ts'
+import type { DataTable } from './description.ts'
 import { type DataOptions, needsOption, quoted } from './options.ts'
 import { cleaned, distinctName, type Load, type RawTable } from './raw.ts'
 import { loadFile } from './sources.ts'
 import { confirmTotals, findSuspects, type Suspect } from './totals.ts'
-
-/** A table that queries can read. */
-export interface DataTable {
-  name: string
-  file: string
-  rows: number
-  columns: { name: string; type: string }[]
-  /** What was left out, assumed or kept as text. The model is told; show them to the user too. */
-  notes: string[]
-}
 
 /** Loads the files, and makes a typed view of each table in them. The first is also `data`. */
 export async function loadTables(
