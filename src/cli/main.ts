@@ -18,6 +18,8 @@ const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => v
   cancel: () => import('./commands/cancel.ts'),
   fork: () => import('./commands/fork.ts'),
   runs: () => import('./commands/runs.ts'),
+  show: () => import('./commands/show.ts'),
+  ui: () => import('./commands/ui.ts'),
   export: () => import('./commands/export.ts'),
   replay: () => import('./commands/replay.ts'),
   rm: () => import('./commands/rm.ts'),

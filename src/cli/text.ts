@@ -5,19 +5,16 @@ import stringWidth from 'string-width'
 import wrapAnsi from 'wrap-ansi'
 import { gistOf } from '../core/clip.ts'
 
+export { counted, whole as grouped } from '../views/figures.ts'
+export { shellWord, visible } from '../views/safe-text.ts'
+
 const CONTROLS = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
-const UNSEEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu
 /** Characters that take no room can make a line of any length. */
 const CHARS_PER_COLUMN = 8
 
 /** Without escape sequences and controls. Each control goes singly too, so a sequence split in two is harmless. */
 export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(CONTROLS, '')
-}
-
-/** With everything unseen spelt out. For what a person is asked to approve, where nothing may be dropped. */
-export function visible(text: string): string {
-  return text.replace(UNSEEN, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`)
 }
 
 /** The plain start of a text, on one line of at most this many columns. */
@@ -37,18 +34,4 @@ export function wrap(text: string, columns: number): string[] {
 export function safeJson(value: unknown, indent?: number): string {
   const json = JSON.stringify(value, (_key, inner: unknown) => (typeof inner === 'bigint' ? `${inner}` : inner), indent)
   return json.replace(CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)
-}
-
-/** One word of a command that can be pasted into a shell. */
-export function shellWord(word: string): string {
-  return /^[\w./][\w.,:@~/=+-]*$/.test(word) ? word : `'${visible(word).replaceAll("'", `'\\''`)}'`
-}
-
-/** `1 lap`, `1,200 laps`. */
-export function counted(count: number, noun: string): string {
-  return `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`
-}
-
-export function grouped(count: number): string {
-  return count.toLocaleString('en-US')
 }

@@ -13,6 +13,9 @@ export interface ForecastOptions extends Load {
   price?: Price
 }
 
+/** A large, a small and an open one. */
+const USUAL_MODELS = ['anthropic/claude-sonnet-4-6', 'openai/gpt-5', 'openai/gpt-5-mini', 'deepseek/deepseek-chat']
+
 /** Tokens and dollars for a planned load, with and without caching. It calls no model and needs no key. */
 export async function forecast(options: ForecastOptions): Promise<Forecast> {
   is.checkOptions('forecast()', options, { ...LOAD_RULES, models: is.list, price: is.record })
@@ -27,6 +30,16 @@ export function pricedModels(models: NonNullable<ForecastOptions['models']>): Pr
 /** A bare price, named after itself. */
 export function pricedAt(price: Price): PricedModel {
   return { name: `$${price.input} in, $${price.output} out`, price }
+}
+
+/** What is compared where no model is named: the user's own, and a few others. */
+export async function usualModels(): Promise<string[]> {
+  const own = process.env.LLM_MODEL?.trim()
+  const listed: string[] = []
+  for (const name of new Set(own ? [own, ...USUAL_MODELS] : USUAL_MODELS)) {
+    if ((await lookUpModel(name))?.price) listed.push(name)
+  }
+  return listed
 }
 
 async function priced(model: string | Model | PricedModel): Promise<PricedModel> {

@@ -8,14 +8,18 @@ export function register(program: Command): void {
     .command('export')
     .description('write a run, with its subagents and blobs, to standard output as JSON Lines')
     .argument('<id>', 'a run, or the start of its id')
+    .option('--html', 'write one self-contained web page instead')
     .addOption(storeOption())
     .action(writeExport)
 }
 
-function writeExport(prefix: string, flags: StoreFlags): Promise<void> {
+function writeExport(prefix: string, flags: StoreFlags & { html?: true }): Promise<void> {
   return withStore(flags, 'existing', async (store) => {
-    const { id } = await findRun(store, prefix)
-    for await (const line of exportRun(store, id)) if (!(await written(line))) return
+    const run = await findRun(store, prefix)
+    const parts = flags.html
+      ? [await (await import('../../viewer/export.ts')).exportPage(store, run)]
+      : exportRun(store, run.id)
+    for await (const part of parts) if (!(await written(part))) return
   })
 }
 

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander'
 import { callsIn, type Forecast, forecastCalls, type Load, type PricedModel } from '../../core/forecast.ts'
 import { formatDollars, type Price, type Usage } from '../../core/money.ts'
 import { invalid } from '../../core/options.ts'
-import { forecast, pricedModels, pricedAt } from '../../models/forecast.ts'
+import { forecast, pricedModels, pricedAt, usualModels } from '../../models/forecast.ts'
 import { lookUpModel } from '../../models/prices.ts'
 import { allEvents } from '../../runtime/journal.ts'
 import type { Store } from '../../runtime/store.ts'
@@ -19,9 +19,6 @@ interface Flags extends Load, StoreFlags {
   run?: string
   json?: true
 }
-
-/** Compared where no model is named: a large, a small and an open one. */
-const USUAL_MODELS = ['anthropic/claude-sonnet-4-6', 'openai/gpt-5', 'openai/gpt-5-mini', 'deepseek/deepseek-chat']
 
 export function register(program: Command): void {
   const stored = new Option('--run <id>', 'reprice a stored run, in place of a planned load')
@@ -63,16 +60,7 @@ async function modelsOf({ model = [], price = [] }: Flags): Promise<PricedModel[
   if (name && given && names.length === 1 && price.length === 1) {
     return [{ ...(await lookUpModel(name)), name, price: given }]
   }
-  return pricedModels(names.length + price.length > 0 ? [...names, ...price.map(pricedAt)] : await defaultModels())
-}
-
-async function defaultModels(): Promise<string[]> {
-  const own = process.env.LLM_MODEL?.trim()
-  const listed: string[] = []
-  for (const name of new Set(own ? [own, ...USUAL_MODELS] : USUAL_MODELS)) {
-    if ((await lookUpModel(name))?.price) listed.push(name)
-  }
-  return listed
+  return pricedModels(names.length + price.length > 0 ? [...names, ...price.map(pricedAt)] : await usualModels())
 }
 
 interface Headed {

@@ -1,0 +1,48 @@
+import { once } from 'node:events'
+import { type Command, InvalidArgumentError } from 'commander'
+import { startViewer } from '../../viewer/server.ts'
+import { currentUser } from '../approvals.ts'
+import { interruption } from '../exit.ts'
+import { findRun } from '../ids.ts'
+import { type StoreFlags, storeOption, storeSuffix, withStore } from '../store.ts'
+import { stderr, stdout } from '../terminal.ts'
+import { parseWhole } from '../values.ts'
+
+interface UiFlags extends StoreFlags {
+  port?: number
+}
+
+const HIGHEST_PORT = 65_535
+
+export function register(program: Command): void {
+  program
+    .command('ui')
+    .description('look at runs and answer approvals in a browser')
+    .argument('[id]', 'a run to open, or the start of its id')
+    .option('--port <number>', 'a port on 127.0.0.1 (default: any free one)', parsePort)
+    .addOption(storeOption())
+    .action(ui)
+}
+
+/** The store is created if need be, so that the first run appears on a page that is open already. */
+function ui(prefix: string | undefined, flags: UiFlags): Promise<void> {
+  return withStore(flags, prefix === undefined ? 'create' : 'existing', async (store) => {
+    const route = prefix === undefined ? '' : `#run=${encodeURIComponent((await findRun(store, prefix)).id)}`
+    const viewer = await startViewer(store, {
+      port: flags.port,
+      user: currentUser(),
+      commandSuffix: storeSuffix(flags),
+    })
+    const stopped = once(interruption(), 'abort')
+    stdout.line(viewer.url + route)
+    stderr.line('Open this address. Whoever has it can read runs and answer approvals. Ctrl-C stops the viewer.')
+    await stopped
+    await viewer.close()
+  })
+}
+
+function parsePort(text: string): number {
+  const port = parseWhole(text)
+  if (port <= HIGHEST_PORT) return port
+  throw new InvalidArgumentError(`Use a port up to ${HIGHEST_PORT}.`)
+}

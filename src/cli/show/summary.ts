@@ -1,0 +1,68 @@
+// What stands above and below a timeline.
+
+import type { RunSummary } from '../../runtime/store.ts'
+import type { Advice } from '../../views/advice.ts'
+import { gistOfCall } from '../../views/arguments.ts'
+import { carriedResults, pendingIn, totalsOf } from '../../views/costs.ts'
+import { compact, counted, dollars, duration, percent, tokenFlow, whole } from '../../views/figures.ts'
+import { nextCommand } from '../../views/next-step.ts'
+import { dollarCapOf, limitsInWords } from '../../views/notices.ts'
+import type { Trace } from '../../views/trace.ts'
+import { shellWord } from '../text.ts'
+import type { Margin } from './margin.ts'
+
+const DEAREST = 3
+/** A smaller share of the bill is not worth a line. */
+const NOTABLE_SHARE = 0.01
+
+export function printHeader({ id, agent, meta }: RunSummary, { status, state }: Trace, margin: Margin): void {
+  const models = state.config.models.map((model) => model.id).join(', then ')
+  margin.heading('bold', `Run ${id}`, agent, status, models)
+  margin.prose('dim', `Limits: ${limitsInWords(state.limits)}`)
+  if (Object.keys(meta).length > 0) margin.prose('dim', `Meta: ${JSON.stringify(meta)}`)
+}
+
+export function printTotals(trace: Trace, advice: Advice[], margin: Margin): void {
+  const { state } = trace
+  const { usage, usd, estimatedTokens } = totalsOf(trace)
+  const cap = dollarCapOf(state)
+  margin.gap()
+  margin.heading(
+    'bold',
+    `Total: ${dollars(usd)}${cap === undefined ? '' : ` of ${dollars(cap)}`}`,
+    counted(state.steps, 'lap'),
+    state.children.length > 0 && counted(state.children.length, 'subagent'),
+    tokenFlow(usage),
+    estimatedTokens > 0 && `${whole(estimatedTokens)} of them estimated`,
+    `${duration(state.activeMs)} active`,
+  )
+  printDearest(trace, margin)
+  for (const { title, text } of advice) {
+    margin.gap()
+    margin.heading('yellow', `Advice: ${title}`)
+    margin.inset().prose([], text)
+  }
+}
+
+/** `suffix` names the store, so that a command works as it is printed. */
+export function printNextStep(trace: Trace, suffix: string, margin: Margin): void {
+  const answers = pendingIn(trace).flatMap(({ id }) => [`approve ${shellWord(id)}`, `deny ${shellWord(id)}`])
+  const next = nextCommand(trace)
+  const commands = next ? [next] : answers.map((answer) => `lapwise ${answer}`)
+  if (commands.length === 0) return
+  margin.gap()
+  margin.heading('bold', 'To go on:')
+  for (const command of commands) margin.inset().quote(command + suffix)
+}
+
+function printDearest(trace: Trace, margin: Margin): void {
+  const isPriced = totalsOf(trace).usd !== undefined
+  const dearest = carriedResults(trace).filter(({ share }, rank) => rank < DEAREST && share >= NOTABLE_SHARE)
+  if (dearest.length > 0) margin.prose([], 'The results that cost most to carry:')
+  for (const { runId, call, laps, tokens, usd, share } of dearest) {
+    const amount = isPriced ? dollars(usd) : `${compact(tokens)} tokens`
+    const origin = `call ${call.id}${runId === trace.state.runId ? '' : ` of ${runId}`}`
+    const title = `${amount} (${percent(share)})  ${call.tool} ${gistOfCall(call, 40)}`.trim()
+    margin.inset().heading([], title, origin, `sent on ${counted(laps, 'lap')}`)
+  }
+}

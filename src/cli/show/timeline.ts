@@ -1,0 +1,123 @@
+import type { Store } from '../../runtime/store.ts'
+import { argumentsOf } from '../../views/arguments.ts'
+import { totalsOf } from '../../views/costs.ts'
+import { counted, dollars, duration, tokenFlow } from '../../views/figures.ts'
+import { answerInWords, STOPS, whyAsked } from '../../views/notices.ts'
+import { agentOf } from '../../views/report.ts'
+import type { Attempt, Item, TracedApproval, TracedCall, TracedResult } from '../../views/timeline.ts'
+import type { Trace } from '../../views/trace.ts'
+import type { Style } from '../terminal.ts'
+import { visible } from '../text.ts'
+import type { Margin } from './margin.ts'
+
+/** Swedish dates are written as in ISO 8601, and these are in local time. */
+const CLOCK = new Intl.DateTimeFormat('sv', { dateStyle: 'short', timeStyle: 'medium' })
+const END_STYLES = { completed: 'green', stopped: 'yellow', failed: 'red' } as const
+const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red' }
+
+/** Prints a timeline. Given the same trace again, it prints only what has been added. */
+export class TimelinePrinter {
+  readonly #store: Store
+  readonly #printed = new WeakSet<object>()
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  async print(trace: Trace, margin: Margin): Promise<void> {
+    for (const item of trace.items) {
+      if (this.#isNew(item)) printItem(item, margin, trace.state.parent ? agentOf(trace) : undefined)
+      if (item.kind === 'lap') for (const call of item.calls) await this.#printCall(trace, call, margin.inset())
+    }
+  }
+
+  async #printCall(trace: Trace, call: TracedCall, margin: Margin): Promise<void> {
+    if (this.#isNew(call)) printArguments(call, margin)
+    for (const approval of call.approvals) {
+      if (this.#isNew(approval)) printQuestion(approval, margin.inset())
+      if (approval.answer && this.#isNew(approval.answer)) printAnswer(approval.answer, margin.inset())
+    }
+    const child = trace.subagents.get(call.childId ?? '')
+    if (child) await this.print(child, margin.inset('  ┃ '))
+
+    const { result } = call
+    if (!result || !this.#isNew(result)) return
+    const whole = margin.isFull && result.blob ? await this.#store.getBlob(trace.state.runId, result.blob) : undefined
+    printResult(call, { ...result, text: whole ?? result.text }, child, margin)
+  }
+
+  #isNew(part: object): boolean {
+    const isNew = !this.#printed.has(part)
+    this.#printed.add(part)
+    return isNew
+  }
+}
+
+function printItem(item: Item, margin: Margin, subagent?: string): void {
+  if (!subagent) margin.gap()
+  const body = margin.inset()
+  switch (item.kind) {
+    case 'input':
+      margin.heading('bold', subagent ? `Task for ${subagent}` : 'User', CLOCK.format(item.at), imagesIn(item))
+      return body.prose([], item.text)
+    case 'lap':
+      margin.heading('bold', `Lap ${item.lap}${subagent ? ` of ${subagent}` : ''}`, ...billOf(item), STOPS[item.stop])
+      body.prose(['dim', 'italic'], item.reasoning)
+      return body.prose([], item.text)
+    case 'summary':
+      margin.heading('magenta', 'Summary', ...billOf(item))
+      return body.prose([], item.text)
+    case 'fault':
+      margin.heading('red', `Model call ${item.error ? `failed (${item.error.code})` : 'interrupted'}`, ...billOf(item))
+      return body.prose([], item.error?.message)
+    case 'compaction':
+      return margin.heading('magenta', item.title)
+    case 'end':
+      return margin.heading(END_STYLES[item.status], item.title, CLOCK.format(item.at))
+    default:
+      margin.heading(item.isWarning ? 'yellow' : 'blue', item.title)
+      return margin.inset('  │ ').quote(item.text ?? '')
+  }
+}
+
+function billOf({ at, ms, usage, usd, estimated, inherited }: Attempt): string[] {
+  const remark = inherited ? ' (inherited)' : estimated ? ' (estimated)' : ''
+  return [CLOCK.format(at).slice(-8), duration(ms), tokenFlow(usage), dollars(usd) + remark]
+}
+
+function printArguments(call: TracedCall, margin: Margin): void {
+  const { fields, diff } = argumentsOf(call)
+  margin.heading('cyan', `→ ${call.tool}`, `call ${call.id}`)
+  for (const { name, text } of fields) {
+    margin.inset('  │ ').quote(visible(`${name}:${text.includes('\n') ? '\n' : ' '}${text}`))
+  }
+  const lines = diff?.map(({ sign, text }) => `${sign} ${text}`) ?? []
+  margin.inset('  │ ').quote(visible(lines.join('\n')), (line) => DIFF_STYLES[line.charAt(0)] ?? [])
+}
+
+function printQuestion(approval: TracedApproval, margin: Margin): void {
+  margin.heading('yellow', `Asked for approval ${approval.id}`, CLOCK.format(approval.at), whyAsked(approval))
+}
+
+function printAnswer(answer: NonNullable<TracedApproval['answer']>, margin: Margin): void {
+  margin.heading(answer.approved ? 'green' : 'red', answerInWords(answer), CLOCK.format(answer.at), answer.reason)
+}
+
+function printResult(call: TracedCall, result: TracedResult, child: Trace | undefined, margin: Margin): void {
+  const { outcome, ms, blob, text } = result
+  margin.heading(
+    outcome === 'ok' ? 'cyan' : 'red',
+    `← ${call.tool}: ${outcome}`,
+    `call ${call.id}`,
+    ms !== undefined && duration(ms),
+    call.attempts > 1 && counted(call.attempts, 'attempt'),
+    child && `run ${child.state.runId}, ${dollars(totalsOf(child).usd)}`,
+    imagesIn(result),
+    blob && 'the model saw its start and end',
+  )
+  margin.inset('  │ ').quote(text)
+}
+
+function imagesIn({ images }: Pick<TracedResult, 'images'>): string | false {
+  return images.length > 0 && counted(images.length, 'image')
+}

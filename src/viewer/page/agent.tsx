@@ -1,0 +1,56 @@
+import type { JSX } from 'preact'
+import { whole } from '../../views/figures.ts'
+import { limitsInWords } from '../../views/notices.ts'
+import type { Trace } from '../../views/trace.ts'
+import { Passages } from './request.tsx'
+import { Table } from './table.tsx'
+import { Folded } from './text.tsx'
+
+/** The agent as the journal last recorded it. */
+export function AgentTab({ trace }: { trace: Trace }): JSX.Element {
+  const { config, limits, meta } = trace.state
+  const { instructions, tools, models, context } = config
+  const rate = (usd?: number): string => (usd === undefined ? '–' : `$${usd}`)
+  return (
+    <>
+      <section class="card">
+        <dl class="fields">
+          <dt>Limits</dt>
+          <dd>{limitsInWords(limits)}</dd>
+          <dt>Context</dt>
+          <dd>
+            {context
+              ? `Keeps the last ${context.keepResults} results, and cuts each to ${whole(context.maxResultChars)} characters`
+              : 'Sends everything, every lap'}
+          </dd>
+          <dt>Meta</dt>
+          <dd>
+            <code>{JSON.stringify(meta)}</code>
+          </dd>
+          <dt>Instructions</dt>
+          <dd>{instructions ? <Folded kind="prose" text={instructions} /> : 'None'}</dd>
+        </dl>
+      </section>
+      <Table
+        title="Models"
+        note="In dollars per million tokens. Any after the first are fallbacks."
+        columns={['Model', 'Input', 'Cache read', 'Cache write', 'Output', 'Window']}
+        rows={models.map(({ id, price, contextWindow }) => {
+          const rates = [price?.input, price?.cacheRead, price?.cacheWrite, price?.output].map(rate)
+          return [id, ...rates, contextWindow ? whole(contextWindow) : '–']
+        })}
+      />
+      {tools.length > 0 && (
+        <section class="card">
+          <h2>Tools</h2>
+          <Passages
+            passages={tools.map(({ name, effect, subagent, description, schema }) => ({
+              label: `${name} (${subagent ? 'subagent' : effect})`,
+              text: `${description}\n\n${JSON.stringify(schema, null, 2)}`,
+            }))}
+          />
+        </section>
+      )}
+    </>
+  )
+}

@@ -1,0 +1,54 @@
+import type { JSX } from 'preact'
+import { useMemo, useState } from 'preact/hooks'
+import { argumentsOf, type DiffLine } from '../../views/arguments.ts'
+import { whole } from '../../views/figures.ts'
+import type { TracedCall } from '../../views/timeline.ts'
+import { visible } from '../../views/safe-text.ts'
+import { Folded } from './text.tsx'
+
+const FOLDED_LINES = 24
+const LINE_CLASSES = { '+': 'added', '-': 'removed', ' ': undefined }
+
+interface Props {
+  call: Pick<TracedCall, 'tool' | 'input'>
+  /** Folds nothing away: an approver must see all of it. */
+  isWhole?: boolean
+}
+
+export function CallArguments({ call, isWhole }: Props): JSX.Element {
+  const { fields, diff } = useMemo(() => argumentsOf(call), [call.tool, call.input])
+  return (
+    <>
+      {fields.length > 0 && (
+        <dl class="fields">
+          {fields.map(({ name, text }) => (
+            <>
+              <dt>{visible(name)}</dt>
+              <dd>{isWhole ? <div class="code">{visible(text)}</div> : <Folded kind="code" text={visible(text)} />}</dd>
+            </>
+          ))}
+        </dl>
+      )}
+      {diff && <Diff lines={diff} isWhole={isWhole} />}
+    </>
+  )
+}
+
+function Diff({ lines, isWhole = false }: { lines: DiffLine[]; isWhole?: boolean }): JSX.Element {
+  const [isOpen, setOpen] = useState(isWhole)
+  const shown = isOpen ? lines : lines.slice(0, FOLDED_LINES)
+  return (
+    <div class="code diff">
+      {shown.map(({ sign, text }) => (
+        <div class={LINE_CLASSES[sign]} data-sign={sign}>
+          {visible(text)}
+        </div>
+      ))}
+      {shown.length < lines.length && (
+        <button class="link" onClick={() => setOpen(true)}>
+          Show all {whole(lines.length)} lines
+        </button>
+      )}
+    </div>
+  )
+}

@@ -1,0 +1,121 @@
+import type { JSX } from 'preact'
+import { useMemo, useState } from 'preact/hooks'
+import { gistOf } from '../../core/clip.ts'
+import { argumentsOf, gistOfCall } from '../../views/arguments.ts'
+import { totalsOf } from '../../views/costs.ts'
+import { compact, counted, dollars, duration } from '../../views/figures.ts'
+import { answerInWords, whyAsked } from '../../views/notices.ts'
+import type { TracedApproval, TracedCall, TracedResult } from '../../views/timeline.ts'
+import type { Trace } from '../../views/trace.ts'
+import { withoutColours } from '../../views/safe-text.ts'
+import { CallArguments } from './arguments.tsx'
+import { useLoaded } from './live.ts'
+import { linkTo } from './route.ts'
+import { useSource } from './source.ts'
+import { Disclosure, Folded, Images, Problem, When } from './text.tsx'
+
+const GIST_CHARS = 200
+
+interface Props {
+  call: TracedCall
+  trace: Trace
+  isWanted: boolean
+  subagent?: { trace: Trace; timeline(): JSX.Element }
+}
+
+/** Edits and subagents are open from the start, since they are what a reader has come for. */
+export function CallRow({ call, trace, isWanted, subagent }: Props): JSX.Element {
+  const { result, approvals } = call
+  const isEdit = useMemo(() => argumentsOf(call).diff !== undefined, [call])
+  const gist = useMemo(() => gistOfCall(call, GIST_CHARS), [call])
+  const [state, tone] = stateOf(call, trace, subagent?.trace)
+  const answer = approvals.at(-1)?.answer
+  const usd = subagent && totalsOf(subagent.trace).usd
+  const summary = (
+    <>
+      <code class="tool">{call.tool}</code>
+      <code class="gist">{gist}</code>
+      <span class="marks">
+        {answer?.approved && <span class="badge completed">{answerInWords(answer)}</span>}
+        {state && <span class={`badge ${tone}`}>{state}</span>}
+        {usd !== undefined && <span>{dollars(usd)}</span>}
+        {result?.ms !== undefined && <span>{duration(result.ms)}</span>}
+      </span>
+      {result && <span class="gist outcome">{gistOf(withoutColours(result.text), GIST_CHARS) || 'An image'}</span>}
+    </>
+  )
+  return (
+    <Disclosure class="call" summary={summary} isOpen={isWanted || isEdit || subagent !== undefined}>
+      {() => (
+        <>
+          {!subagent && <CallArguments call={call} />}
+          {approvals.map((approval) => (
+            <ApprovalLine approval={approval} />
+          ))}
+          {subagent?.timeline()}
+          {subagent && <a href={linkTo({ run: subagent.trace.state.runId })}>Open this subagent by itself</a>}
+          {result && !(subagent && result.outcome === 'ok') && <Result result={result} runId={trace.state.runId} />}
+        </>
+      )}
+    </Disclosure>
+  )
+}
+
+function stateOf(call: TracedCall, { status }: Trace, child?: Trace): [words: string, tone: string] | [] {
+  const { result, approvals, startedAt, attempts } = call
+  if (result?.outcome === 'ok') return attempts > 1 ? [counted(attempts, 'attempt'), 'stopped'] : []
+  if (result) return [result.outcome === 'unknown' ? 'outcome unknown' : result.outcome, 'failed']
+  const approval = approvals.at(-1)
+  if (approval && !approval.answer) return ['needs approval', 'waiting']
+  if (approval?.answer?.approved === false) return ['denied', 'failed']
+  if (child) return [child.status, child.status]
+  if (startedAt === undefined) return ['not run yet', 'paused']
+  return status === 'running' ? ['running', 'running'] : ['interrupted', 'stopped']
+}
+
+function ApprovalLine({ approval }: { approval: TracedApproval }): JSX.Element {
+  const { at, answer } = approval
+  const why = whyAsked(approval)
+  return (
+    <p class="faint">
+      Asked for approval at <When at={at} />
+      {why && `: ${why}`}
+      {answer && (
+        <>
+          <br />
+          {answerInWords(answer)} at <When at={answer.at} />
+          {answer.reason && `: ${answer.reason}`}
+        </>
+      )}
+    </p>
+  )
+}
+
+function Result({ result, runId }: { result: TracedResult; runId: string }): JSX.Element {
+  const source = useSource()
+  const { text, images, blob, carry, hiddenFromLap } = result
+  const [wantsWhole, setWantsWhole] = useState(false)
+  const whole = useLoaded(async () => (wantsWhole && blob ? source.blob(runId, blob) : undefined), [wantsWhole])
+  const cost = carry.usd > 0 ? dollars(carry.usd) : `${compact(carry.tokens)} tokens`
+  return (
+    <>
+      <Folded kind="code" text={withoutColours(whole.value ?? text)} />
+      <Images images={images} />
+      <Problem text={whole.problem} />
+      <p class="facts">
+        {carry.laps > 0 && (
+          <span>
+            Carried for {counted(carry.laps, 'lap')}: about {cost}
+          </span>
+        )}
+        {hiddenFromLap && <span>Hidden from lap {hiddenFromLap} on</span>}
+        {blob && <span>The model saw only its start and end</span>}
+        {blob && !wantsWhole && (
+          <button class="link" onClick={() => setWantsWhole(true)}>
+            Load the whole result
+          </button>
+        )}
+      </p>
+    </>
+  )
+}

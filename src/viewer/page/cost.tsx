@@ -1,0 +1,83 @@
+import type { JSX } from 'preact'
+import { tokensOf } from '../../core/spend.ts'
+import { carriedResults, classTotals, paidFor, toolCosts, totalsOf } from '../../views/costs.ts'
+import { compact, dollars, percent, whole } from '../../views/figures.ts'
+import { agentOf } from '../../views/report.ts'
+import type { Trace } from '../../views/trace.ts'
+import { CallLink } from './aside.tsx'
+import { CLASSES } from './bars.tsx'
+import { linkTo } from './route.ts'
+import { SpendChart } from './spend-chart.tsx'
+import { Meter } from './stats.tsx'
+import { Table } from './table.tsx'
+
+const DEAREST = 20
+
+export function CostTab({ trace }: { trace: Trace }): JSX.Element {
+  const { usd: total, usage } = totalsOf(trace)
+  const { tokens, usd } = classTotals(trace)
+  const results = carriedResults(trace)
+  const amounts = (tokenCount: number, cost = 0): (string | JSX.Element)[] => {
+    const share = total ? cost / total : tokenCount / (tokensOf(usage) || 1)
+    return [compact(tokenCount), total === undefined ? '–' : dollars(cost), <Share share={share} />]
+  }
+  const AMOUNTS = ['Tokens', 'Dollars', 'Share']
+
+  return (
+    <>
+      <SpendChart trace={trace} />
+      <div class="halves">
+        <Table
+          title="By class of token"
+          columns={['Class', ...AMOUNTS]}
+          rows={CLASSES.map(([name, label]) => [
+            <span class={`swatch ${name}`}>{label}</span>,
+            ...amounts(tokens[name], usd[name]),
+          ])}
+        />
+        <Table
+          title="Carrying results, by tool"
+          columns={['Tool', 'Results', ...AMOUNTS]}
+          rows={toolCosts(results).map((each) => [
+            <code>{each.tool}</code>,
+            whole(each.calls),
+            ...amounts(each.tokens, each.usd),
+          ])}
+        />
+      </div>
+      <Table
+        title="The results that cost most to carry"
+        note="A result is sent again on every lap until it is hidden. Each prompt's charge is shared out by size, so these are estimates."
+        columns={['Call', 'From lap', 'Laps', ...AMOUNTS]}
+        rows={results.slice(0, DEAREST).map((result) => {
+          return [
+            <CallLink result={result} />,
+            whole(result.call.lap),
+            whole(result.laps),
+            ...amounts(result.tokens, result.usd),
+          ]
+        })}
+      />
+      <Table
+        title="Subagents"
+        columns={['Subagent', 'Laps', ...AMOUNTS]}
+        rows={paidFor(trace)
+          .slice(1)
+          .map((child) => {
+            const { runId, steps } = child.state
+            const own = totalsOf(child)
+            const link = <a href={linkTo({ run: runId })}>{`${agentOf(child)} (${runId})`}</a>
+            return [link, whole(steps), ...amounts(tokensOf(own.usage), own.usd)]
+          })}
+      />
+    </>
+  )
+}
+
+function Share({ share }: { share: number }): JSX.Element {
+  return (
+    <span class="share">
+      {percent(share)} <Meter label="Share of the bill" share={share} />
+    </span>
+  )
+}

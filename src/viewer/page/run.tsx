@@ -1,0 +1,119 @@
+import type { JSX } from 'preact'
+import { useLayoutEffect } from 'preact/hooks'
+import { gistOf } from '../../core/clip.ts'
+import { adviceOn } from '../../views/advice.ts'
+import { nextCommand } from '../../views/next-step.ts'
+import { agentOf } from '../../views/report.ts'
+import type { Trace } from '../../views/trace.ts'
+import { AgentTab } from './agent.tsx'
+import { Approvals } from './approvals.tsx'
+import { Aside } from './aside.tsx'
+import { CostTab } from './cost.tsx'
+import { Forecast } from './forecast.tsx'
+import { LapChart } from './lap-chart.tsx'
+import { useLoaded, useTrace } from './live.ts'
+import { linkTo, type Route } from './route.ts'
+import { useSource } from './source.ts'
+import { Stats } from './stats.tsx'
+import { Problem, StatusMark } from './text.tsx'
+import { SearchableTimeline } from './timeline.tsx'
+
+const TABS = { timeline: 'Timeline', cost: 'Cost', forecast: 'Forecast', agent: 'Agent' }
+const TITLE_CHARS = 140
+const STARTED = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' })
+
+export function Run({ runId, route }: { runId: string; route: Route }): JSX.Element {
+  const { value, problem } = useTrace(runId)
+  useLayoutEffect(() => {
+    scrollTo(0, 0)
+  }, [])
+  if (!value) return problem ? <Problem text={problem} /> : <p class="faint">Loading…</p>
+
+  const { trace } = value
+  const tab = route.tab && Object.hasOwn(TABS, route.tab) ? route.tab : 'timeline'
+  return (
+    <>
+      <Heading trace={trace} />
+      <Problem text={problem} />
+      <Approvals trace={trace} />
+      <NextStep trace={trace} />
+      <Stats trace={trace} />
+      <AdviceList trace={trace} />
+      <nav class="tabs" aria-label="Parts of this run">
+        {Object.entries(TABS).map(([name, label], index) => (
+          <a
+            href={linkTo({ run: runId, tab: name })}
+            data-key={index + 1}
+            aria-current={name === tab ? 'page' : undefined}
+          >
+            {label}
+          </a>
+        ))}
+      </nav>
+      {tab === 'timeline' && (
+        <>
+          <LapChart trace={trace} />
+          <div class="columns">
+            <SearchableTimeline trace={trace} route={route} />
+            <Aside trace={trace} />
+          </div>
+        </>
+      )}
+      {tab === 'cost' && <CostTab trace={trace} />}
+      {tab === 'forecast' && <Forecast trace={trace} />}
+      {tab === 'agent' && <AgentTab trace={trace} />}
+    </>
+  )
+}
+
+function Heading({ trace }: { trace: Trace }): JSX.Element {
+  const { runId, parent, config, course } = trace.state
+  const task = trace.items.find((item) => item.kind === 'input')
+  const start = trace.events.findLast(({ type }) => type === 'run.created' || type === 'run.forked')
+  return (
+    <header class="heading">
+      <h1>{gistOf(task?.text ?? '', TITLE_CHARS) || runId}</h1>
+      <p class="facts">
+        <StatusMark status={trace.status} />
+        <span>{agentOf(trace)}</span>
+        <span>{config.models[course.model]?.id}</span>
+        <span>{STARTED.format(start?.at)}</span>
+        <code>{runId}</code>
+        {parent && <a href={linkTo({ run: parent.runId })}>Subagent of {parent.runId}</a>}
+        {start?.type === 'run.forked' && <a href={linkTo({ run: start.from })}>Fork of {start.from}</a>}
+      </p>
+    </header>
+  )
+}
+
+function NextStep({ trace }: { trace: Trace }): JSX.Element | null {
+  const { server } = useSource()
+  const command = nextCommand(trace)
+  const end = trace.state.ending && trace.items.findLast((item) => item.kind === 'end')
+  if (!end && !(server && command)) return null
+  if (end?.status === 'completed') return null
+  return (
+    <section class={`callout ${trace.status}`} aria-label="Next step">
+      <p>{end?.title ?? 'Nothing is running this run at the moment.'}</p>
+      {server && command && (
+        <p>
+          To go on: <code class="command">{command + server.commandSuffix}</code>
+        </p>
+      )}
+    </section>
+  )
+}
+
+function AdviceList({ trace }: { trace: Trace }): JSX.Element {
+  const source = useSource()
+  const { value: acrossRuns = [] } = useLoaded(() => source.advice(trace.state.runId), [trace.status === 'completed'])
+  return (
+    <>
+      {[...adviceOn(trace), ...acrossRuns].map(({ code, title, text }) => (
+        <p key={code} class="callout advice">
+          <strong>{title}.</strong> {text}
+        </p>
+      ))}
+    </>
+  )
+}

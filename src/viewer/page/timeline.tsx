@@ -1,0 +1,134 @@
+import type { JSX } from 'preact'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { whole } from '../../views/figures.ts'
+import { type ItemFilter, itemsMatching } from '../../views/search.ts'
+import type { Item } from '../../views/timeline.ts'
+import type { Trace } from '../../views/trace.ts'
+import { ItemRow, type Showing } from './item.tsx'
+import type { Route } from './route.ts'
+
+/** How many items are rendered at a time, so that a long run opens as quickly as a short one. */
+const PAGE = 80
+const NEAR_THE_END_PX = 120
+
+/** A route is scrolled to once, and not again whenever a search is cleared. */
+const visited = new WeakSet<Route>()
+
+export function SearchableTimeline({ trace, route }: { trace: Trace; route: Route }): JSX.Element {
+  const [filter, setFilter] = useState<ItemFilter>({ text: '', onlyProblems: false })
+  const [opensAll, setOpensAll] = useState(false)
+  const isFiltered = filter.text !== '' || filter.onlyProblems
+  const items = isFiltered ? itemsMatching(trace, filter) : trace.items
+  useLayoutEffect(() => {
+    if (route.lap && isFiltered) setFilter({ text: '', onlyProblems: false })
+  }, [route])
+  useScrollingWithNews(trace)
+
+  return (
+    <section aria-label="Timeline">
+      <div class="filters">
+        <input
+          type="search"
+          aria-label="Find in this run"
+          placeholder="Find in this run"
+          data-key="f"
+          value={filter.text}
+          onInput={({ currentTarget }) => setFilter({ ...filter, text: currentTarget.value })}
+        />
+        <span class="switch">
+          <button
+            aria-pressed={filter.onlyProblems}
+            onClick={() => setFilter({ ...filter, onlyProblems: !filter.onlyProblems })}
+          >
+            Problems
+          </button>
+          <button aria-pressed={opensAll} onClick={() => setOpensAll(!opensAll)}>
+            Open all
+          </button>
+        </span>
+        {isFiltered && (
+          <span class="faint" role="status">
+            {whole(items.length)} found
+          </span>
+        )}
+      </div>
+      <Timeline
+        key={JSON.stringify(filter)}
+        trace={trace}
+        items={items}
+        opensAll={opensAll}
+        route={route}
+        isFiltered={isFiltered}
+      />
+    </section>
+  )
+}
+
+interface Props {
+  trace: Trace
+  items: Item[]
+  opensAll: boolean
+  route?: Route
+  isFiltered?: boolean
+}
+
+/** A run that has not ended opens at its end, and grows there. */
+function Timeline({ trace, items, opensAll, route, isFiltered }: Props): JSX.Element {
+  const latest = { from: Math.max(0, items.length - PAGE), to: Infinity }
+  const first = { from: 0, to: items.length > PAGE ? PAGE : Infinity }
+  const [{ from, to }, setRange] = useState(trace.state.ending || isFiltered ? first : latest)
+  const until = (end: number): number => (end < items.length ? end : Infinity)
+  const [target, setTarget] = useState<Route>()
+
+  useLayoutEffect(() => {
+    const index = isFiltered ? -1 : items.findIndex((item) => item.kind === 'lap' && item.lap === route?.lap)
+    if (!route || index === -1 || visited.has(route)) return
+    visited.add(route)
+    if (index < from || index >= to) setRange({ from: Math.max(0, index - 5), to: until(index + PAGE) })
+    setTarget(route)
+  }, [route])
+
+  const showing: Showing = {
+    trace,
+    opensAll,
+    target,
+    subagent: (child) => <Timeline trace={child} items={child.items} opensAll={opensAll} />,
+  }
+  return (
+    <div class="timeline">
+      {from > 0 && (
+        <p class="pager">
+          <button onClick={() => setRange({ from: Math.max(0, from - PAGE), to })}>Show earlier</button>
+          <button onClick={() => setRange(first)}>Go to the start</button>
+          <span class="faint">{whole(from)} more above</span>
+        </p>
+      )}
+      {items.slice(from, to).map((item) => (
+        <ItemRow key={item.seq} item={item} showing={showing} />
+      ))}
+      {to < items.length && (
+        <p class="pager">
+          <button onClick={() => setRange({ from, to: until(to + PAGE) })}>Show later</button>
+          <button onClick={() => setRange(latest)}>Go to the end</button>
+          <span class="faint">{whole(items.length - to)} more below</span>
+        </p>
+      )}
+      {to >= items.length && !isFiltered && trace.asking && trace.status === 'running' && (
+        <p class="item thinking">
+          {trace.asking.intent.purpose === 'summary' ? 'The model is summarising…' : 'The model is thinking…'}
+        </p>
+      )}
+    </div>
+  )
+}
+
+/** A reader who has scrolled to the end of a live run stays there as it grows. */
+function useScrollingWithNews({ status }: Trace): void {
+  const { scrollHeight } = document.documentElement
+  const wasAtEnd = scrollY > 0 && scrollY + innerHeight > scrollHeight - NEAR_THE_END_PX
+  const wasLive = useRef(false)
+  useLayoutEffect(() => {
+    if (wasAtEnd && wasLive.current) scrollBy(0, document.documentElement.scrollHeight - scrollHeight)
+    wasLive.current = status === 'running'
+  })
+}

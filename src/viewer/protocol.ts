@@ -1,0 +1,44 @@
+// What the page is given, by the server or inside an exported file.
+
+import type { PricedModel } from '../core/forecast.ts'
+import type { RunSummary } from '../runtime/store.ts'
+import type { Advice } from '../views/advice.ts'
+import type { JournalPage } from '../views/follow.ts'
+
+/** One run with its subagents, and all that the page would otherwise ask the server for. */
+export interface Exported {
+  kind: 'exported'
+  runId: string
+  journals: (JournalPage & { runId: string; blobs: Record<string, string> })[]
+  advice: Advice[]
+  models: PricedModel[]
+}
+
+export interface Served {
+  kind: 'served'
+  /** Who an approval is recorded for, unless the page is given another name. */
+  user: string
+  /** Makes a command that the page shows find the same store. */
+  commandSuffix: string
+}
+
+/** The JSON in the page's `#setup` element. */
+export type Setup = Exported | Served
+
+export interface RunList {
+  runs: RunSummary[]
+  hasMore: boolean
+  /** Whatever the filter is. It is counted up to `MOST_WAITING`. */
+  waiting: number
+}
+
+export const MOST_WAITING = 100
+
+/** The page shows the start and the end of a longer result. `lapwise show --full` prints it all. */
+export const MAX_BLOB_CHARS = 1_000_000
+
+export interface Answer {
+  approved: boolean
+  by?: string
+  reason?: string
+}

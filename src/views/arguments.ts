@@ -1,0 +1,90 @@
+// A call's arguments as people read them: text as it was written, and an edit as a diff.
+
+import { diffLines } from 'diff'
+import { gistOf } from '../core/clip.ts'
+import { isRecord } from '../core/options.ts'
+import type { TracedCall } from './timeline.ts'
+import type { Trace } from './trace.ts'
+
+export interface DiffLine {
+  sign: '+' | '-' | ' '
+  text: string
+}
+
+/** Every argument is either a field or part of the diff, so an approver sees them all. */
+export interface Arguments {
+  fields: { name: string; text: string }[]
+  diff?: DiffLine[]
+}
+
+export interface PlanStep {
+  text: string
+  status: string
+}
+
+/** The names that editing tools give to the text before and after. */
+const EDITS = [
+  ['old_text', 'new_text'],
+  ['old_str', 'new_str'],
+  ['old_string', 'new_string'],
+  ['oldText', 'newText'],
+] as const
+
+/** Past this many changed lines a diff takes quadratic time, and the whole text is shown as replaced. */
+const MAX_EDITS = 1000
+
+export function argumentsOf({ tool, input }: Pick<TracedCall, 'tool' | 'input'>): Arguments {
+  if (!isRecord(input)) return { fields: [{ name: 'unreadable', text: String(input) }] }
+  const fieldsBut = (...names: readonly string[]): Arguments['fields'] =>
+    Object.entries(input)
+      .filter(([name]) => !names.includes(name))
+      .map(([name, value]) => ({ name, text: typeof value === 'string' ? value : JSON.stringify(value) }))
+
+  for (const names of EDITS) {
+    const [before, after] = names.map((name) => input[name])
+    if (typeof before !== 'string' || typeof after !== 'string') continue
+    return { fields: fieldsBut(...names), diff: diffOf(before, after) }
+  }
+  if (tool === 'write_file' && typeof input.content === 'string' && input.content !== '') {
+    return { fields: fieldsBut('content'), diff: linesOf('+', input.content) }
+  }
+  return { fields: fieldsBut() }
+}
+
+/** The arguments on one line, for a list. */
+export function gistOfCall({ tool, input }: Pick<TracedCall, 'tool' | 'input'>, chars: number): string {
+  const steps = planIn({ tool, input })
+  if (steps) return `${steps.filter(({ status }) => status === 'done').length} of ${steps.length} steps done`
+  if (!isRecord(input)) return gistOf(String(input), chars)
+
+  const edited: readonly string[] = [...EDITS.flat(), ...(tool === 'write_file' ? ['content'] : [])]
+  const entries = Object.entries(input).filter(([name]) => !edited.includes(name))
+  const words = entries.map(([name, value]) => (typeof value === 'string' ? value : `${name}=${JSON.stringify(value)}`))
+  return gistOf(words.map((word) => gistOf(word, chars)).join(' '), chars)
+}
+
+/** The plan as the model last wrote it. */
+export function planOf({ calls }: Trace): PlanStep[] | undefined {
+  const last = [...calls.values()].findLast(({ tool, result }) => tool === 'update_plan' && result?.outcome === 'ok')
+  return last && planIn(last)
+}
+
+function planIn({ tool, input }: Pick<TracedCall, 'tool' | 'input'>): PlanStep[] | undefined {
+  const steps = tool === 'update_plan' && isRecord(input) ? input.steps : undefined
+  return Array.isArray(steps) && steps.every(isStep) ? steps : undefined
+}
+
+function isStep(step: unknown): step is PlanStep {
+  return isRecord(step) && typeof step.text === 'string' && typeof step.status === 'string'
+}
+
+function diffOf(before: string, after: string): DiffLine[] {
+  const changes = diffLines(before, after, { maxEditLength: MAX_EDITS, ignoreNewlineAtEof: true })
+  if (!changes) return [...linesOf('-', before), ...linesOf('+', after)]
+  return changes.flatMap(({ added, removed, value }) => linesOf(added ? '+' : removed ? '-' : ' ', value))
+}
+
+function linesOf(sign: DiffLine['sign'], text: string): DiffLine[] {
+  const lines = text.replace(/\r?\n$/, '').split(/\r?\n/)
+  return lines.map((line) => ({ sign, text: line }))
+}

@@ -1,0 +1,105 @@
+// A trace's totals, and what they are made of.
+
+import type { Spend } from '../core/events.ts'
+import type { Usage } from '../core/money.ts'
+import { dollarsOf, type Family, type PendingApproval, pendingOf } from '../core/result.ts'
+import { addSpend, tokensOf } from '../core/spend.ts'
+import { tokensByClass } from './carry.ts'
+import { type Attempt, type ByClass, type Carry, isAttempt, type TracedCall } from './timeline.ts'
+import type { Trace } from './trace.ts'
+
+/** With subagents. */
+export interface Totals {
+  usage: Usage
+  usd?: number
+  /** The part that no provider reported, and that was charged at its reservation. */
+  estimatedTokens: number
+}
+
+/** `share` is of the dollars of the whole run, or of its tokens where no price is known. */
+export interface CarriedResult extends Carry {
+  runId: string
+  call: TracedCall
+  share: number
+}
+
+export interface ToolCost {
+  tool: string
+  calls: number
+  tokens: number
+  usd: number
+  share: number
+}
+
+/** A run and all the subagents that it has paid for. A fork has not paid for those of its source. */
+export function paidFor(trace: Trace): Trace[] {
+  return [trace, ...ownSubagents(trace).flatMap(paidFor)]
+}
+
+export function totalsOf(trace: Trace): Totals {
+  const spend = spendOf(trace)
+  return { usage: spend.usage, usd: dollarsOf(trace.state, spend), estimatedTokens: spend.estimatedTokens }
+}
+
+export function pendingIn(trace: Trace): PendingApproval[] {
+  return pendingOf(familyOf(trace))
+}
+
+export function paidAttempts({ items }: Trace): Attempt[] {
+  return items.filter(isAttempt).filter(({ inherited }) => !inherited)
+}
+
+export function classTotals(trace: Trace): { tokens: ByClass; usd: ByClass } {
+  const usd = { cacheRead: 0, cacheWrite: 0, fresh: 0, output: 0 }
+  for (const { usdByClass } of paidFor(trace).flatMap(paidAttempts)) {
+    for (const name of Object.keys(usd) as (keyof ByClass)[]) usd[name] += usdByClass?.[name] ?? 0
+  }
+  return { tokens: tokensByClass(spendOf(trace).usage), usd }
+}
+
+/** Every result that has been sent to a model, dearest first. */
+export function carriedResults(trace: Trace): CarriedResult[] {
+  const { usage, usd } = totalsOf(trace)
+  const shareOf = (carry: Carry): number => (usd ? carry.usd / usd : carry.tokens / tokensOf(usage))
+  const results = paidFor(trace).flatMap(({ state: { runId }, calls }) =>
+    [...calls.values()].flatMap((call) => {
+      const carry = call.result?.carry
+      return carry?.laps ? [{ runId, call, ...carry, share: shareOf(carry) }] : []
+    }),
+  )
+  return results.sort((a, b) => b.share - a.share)
+}
+
+/** The same by tool, dearest first. */
+export function toolCosts(results: CarriedResult[]): ToolCost[] {
+  const byTool = new Map<string, ToolCost>()
+  for (const { call, tokens, usd, share } of results) {
+    const { tool } = call
+    const sum = byTool.get(tool) ?? { tool, calls: 0, tokens: 0, usd: 0, share: 0 }
+    byTool.set(tool, {
+      tool,
+      calls: sum.calls + 1,
+      tokens: sum.tokens + tokens,
+      usd: sum.usd + usd,
+      share: sum.share + share,
+    })
+  }
+  return [...byTool.values()].sort((a, b) => b.share - a.share)
+}
+
+/** A subagent's own journal is ahead of what it has reported to its parent. */
+function spendOf({ state, subagents }: Trace): Spend {
+  const spends = state.children.map(({ runId, spend }) => {
+    const child = subagents.get(runId)
+    return child ? spendOf(child) : spend
+  })
+  return spends.reduce(addSpend, state.spend)
+}
+
+function ownSubagents({ state, subagents }: Trace): Trace[] {
+  return state.children.flatMap(({ runId }) => subagents.get(runId) ?? [])
+}
+
+function familyOf(trace: Trace): Family {
+  return { state: trace.state, children: ownSubagents(trace).map(familyOf) }
+}

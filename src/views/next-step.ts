@@ -1,0 +1,11 @@
+import { pendingIn } from './costs.ts'
+import { shellWord } from './safe-text.ts'
+import type { Trace } from './trace.ts'
+
+/** The command that would take a run on, where it is at rest and waits for no approval. */
+export function nextCommand(trace: Trace): string | undefined {
+  const { status, state, items } = trace
+  if (state.parent || status === 'running' || status === 'completed' || pendingIn(trace).length > 0) return undefined
+  const end = state.ending && items.findLast((item) => item.kind === 'end')
+  return end?.command ?? `lapwise resume ${shellWord(state.runId)}`
+}

@@ -1,0 +1,43 @@
+import type { Limits } from '../core/config.ts'
+import type { Json } from '../core/messages.ts'
+import type { PendingApproval } from '../core/result.ts'
+import { carriedResults, pendingIn, type ToolCost, toolCosts, type Totals, totalsOf } from './costs.ts'
+import type { Item } from './timeline.ts'
+import type { Status, Trace } from './trace.ts'
+
+/** A trace as plain data. Totals include subagents; a call's `childId` is the `runId` of one of them. */
+export interface Report extends Totals {
+  runId: string
+  agent: string
+  status: Status
+  meta: Record<string, Json>
+  limits: Limits
+  steps: number
+  activeMs: number
+  pending: PendingApproval[]
+  tools: ToolCost[]
+  timeline: Item[]
+  subagents: Report[]
+}
+
+export function reportOf(trace: Trace): Report {
+  const { runId, meta, limits, steps, activeMs } = trace.state
+  return {
+    runId,
+    agent: agentOf(trace),
+    status: trace.status,
+    meta,
+    limits,
+    steps,
+    activeMs,
+    ...totalsOf(trace),
+    pending: pendingIn(trace),
+    tools: toolCosts(carriedResults(trace)),
+    timeline: trace.items,
+    subagents: [...trace.subagents.values()].map(reportOf),
+  }
+}
+
+export function agentOf({ state }: Trace): string {
+  return state.path.at(-1) ?? ''
+}

@@ -1,0 +1,33 @@
+import type { RunEvent } from '../core/events.ts'
+import { fold } from '../core/fold.ts'
+import type { ModelRequest } from '../core/messages.ts'
+import { invalid } from '../core/options.ts'
+import { requestOf } from '../core/projection.ts'
+import { initialState } from '../core/state.ts'
+import { isAttempt } from './timeline.ts'
+import type { Trace } from './trace.ts'
+
+/** What the model was sent on a lap, counting from 1. Of several attempts, it is the last. */
+export function requestOfLap({ state, events, items, asking }: Trace, lap: number): ModelRequest {
+  const isReply = (seq: number): boolean => {
+    const event = events[seq - 1]
+    return event?.type === 'model.started' && event.purpose !== 'summary'
+  }
+  const open = asking ? [{ lap: state.steps + 1, seq: asking.intent.seq }] : []
+  const attempts = [...items.filter(isAttempt), ...open].filter(({ seq }) => isReply(seq))
+  const attempt = attempts.findLast((each) => each.lap === lap)
+  if (attempt) return requestAt(events, attempt.seq)
+
+  const last = attempts.at(-1)?.lap
+  const choice = last ? `Choose a lap from 1 to ${last}.` : 'It has sent no request yet.'
+  throw invalid(`Run ${state.runId} has no lap ${lap}. ${choice}`)
+}
+
+/** The request of the `model.started` with this sequence number, made by the very code that made it then. */
+export function requestAt(events: readonly RunEvent[], seq: number): ModelRequest {
+  const intent = events[seq - 1]
+  if (intent?.type !== 'model.started') throw new RangeError(`event ${seq} starts no model call`)
+  const state = initialState('')
+  for (const event of events.slice(0, seq)) fold(state, event)
+  return requestOf(state, intent)
+}

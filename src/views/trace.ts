@@ -1,0 +1,150 @@
+import { inputOf } from '../core/arguments.ts'
+import { LapwiseError, messageOf } from '../core/errors.ts'
+import type { Charge, ModelFinished, ModelStarted, RunEvent, ToolFinished } from '../core/events.ts'
+import { fold } from '../core/fold.ts'
+import { type CallPart, type ContentPart, type ImagePart, textOf } from '../core/messages.ts'
+import { toDollars } from '../core/money.ts'
+import { tokensOf } from '../core/spend.ts'
+import { initialState, profileAt, type State, totalSpend } from '../core/state.ts'
+import { chargeCarry, dollarsByClass, markHidden } from './carry.ts'
+import { noticeOf } from './notices.ts'
+import type { Attempt, Item, Lap, TracedCall } from './timeline.ts'
+
+export type Status = 'running' | 'paused' | 'waiting' | 'completed' | 'stopped' | 'failed'
+
+/** A journal folded for reading: the run's state, and its timeline beside it. */
+export interface Trace {
+  state: State
+  status: Status
+  events: RunEvent[]
+  items: Item[]
+  calls: Map<number, TracedCall>
+  /** The traces of its subagents, by run id. */
+  subagents: Map<string, Trace>
+  /** The model call in flight, and its place among the items: a message that arrives meanwhile comes after it. */
+  asking?: { intent: ModelStarted & RunEvent; place: number }
+}
+
+export function emptyTrace(runId: string): Trace {
+  return { state: initialState(runId), status: 'paused', events: [], items: [], calls: new Map(), subagents: new Map() }
+}
+
+/** Adds the journal's next event, in place. */
+export function extendTrace(trace: Trace, event: RunEvent): void {
+  try {
+    const { bytes } = trace.state.history.size
+    // The fold adds the reply to the history, so the prompt that it answers must be weighed first.
+    if (event.type === 'model.finished' || event.type === 'model.failed') noteAttempt(trace, event)
+    fold(trace.state, event)
+    noteCallEvent(trace, event)
+    const notice = noticeOf(trace.state, event, bytes)
+    if (notice) trace.items.push(notice)
+    trace.events.push(event)
+  } catch (error) {
+    const problem = `event ${event.seq} makes no sense there: ${messageOf(error)}`
+    const next = 'Restore the store from a backup, or remove the run.'
+    throw new LapwiseError('journal_damaged', `The journal of run ${trace.state.runId} is damaged: ${problem}. ${next}`)
+  }
+}
+
+function noteAttempt(trace: Trace, event: Extract<RunEvent, { type: 'model.finished' | 'model.failed' }>): void {
+  if (!trace.asking) throw new RangeError('no model call was open')
+  const { intent, place } = trace.asking
+  const attempt = attemptOf(trace.state, intent, event)
+  trace.asking = undefined
+
+  if (event.type === 'model.failed') {
+    trace.items.splice(place, 0, { kind: 'fault', ...attempt, error: event.error })
+  } else if (intent.purpose === 'summary') {
+    trace.items.splice(place, 0, { kind: 'summary', ...attempt, text: textOf(event.parts) })
+  } else {
+    const lap = lapOf(attempt, event)
+    chargeCarry(trace.state.history, trace.calls, lap)
+    for (const call of lap.calls) trace.calls.set(call.id, call)
+    trace.items.splice(place, 0, lap)
+  }
+}
+
+function attemptOf(state: State, intent: ModelStarted & RunEvent, charge: Charge & RunEvent): Attempt {
+  const { id: model, price } = profileAt(state, intent.model)
+  const { usage, cost, estimated } = charge
+  const before = totalSpend(state)
+  const usd = cost === undefined ? undefined : toDollars(cost)
+  return {
+    seq: intent.seq,
+    at: intent.at,
+    lap: state.steps + 1,
+    model,
+    // By the clock, a call that was lost in a crash would last until the run was resumed.
+    ms: charge.type === 'model.failed' && !charge.error ? (charge.ms ?? 0) : Math.max(0, charge.at - intent.at),
+    usage,
+    usd,
+    usdByClass: usd === undefined ? undefined : dollarsByClass(usage, usd, price),
+    estimated,
+    soFar: { tokens: tokensOf(before.usage) + tokensOf(usage), usd: toDollars(before.cost + (cost ?? 0)) },
+  }
+}
+
+function lapOf(attempt: Attempt, { parts, stop }: ModelFinished): Lap {
+  const thoughts = parts.flatMap((part) => (part.type === 'reasoning' && part.text ? [part.text] : []))
+  const calls = parts.flatMap((part) => (part.type === 'call' ? [callOf(part, attempt.lap)] : []))
+  return { kind: 'lap', ...attempt, reasoning: thoughts.join('\n\n'), text: textOf(parts), stop, calls }
+}
+
+function callOf({ id, name, arguments: text }: CallPart, lap: number): TracedCall {
+  return { id, lap, tool: name, input: inputOf(text), attempts: 0, approvals: [] }
+}
+
+function noteCallEvent(trace: Trace, event: RunEvent): void {
+  const call = 'call' in event ? trace.calls.get(event.call) : undefined
+  switch (event.type) {
+    case 'model.started':
+      trace.asking = { intent: event, place: trace.items.length }
+      return
+    case 'input.received':
+      trace.items.push({ kind: 'input', seq: event.seq, at: event.at, ...shown(event.content) })
+      return
+    case 'context.compacted':
+      return markHidden(trace.state, trace.calls)
+    case 'run.forked':
+      return disown(trace)
+    case 'approval.requested':
+      call?.approvals.push({ id: event.id, at: event.at, reason: event.reason, why: event.why })
+      return
+    case 'approval.resolved':
+      return noteAnswer(trace, event)
+    case 'tool.started':
+      if (call) Object.assign(call, { effect: event.effect, startedAt: event.at, attempts: call.attempts + 1 })
+      return
+    case 'child.started':
+      if (call) Object.assign(call, { childId: event.runId, startedAt: call.startedAt ?? event.at, attempts: 1 })
+      return
+    case 'tool.finished':
+      if (call) noteResult(call, event)
+      return
+    default:
+  }
+}
+
+function noteAnswer({ state, calls }: Trace, event: Extract<RunEvent, { type: 'approval.resolved' }>): void {
+  const { id, approved, at, by, reason } = event
+  const call = calls.get(state.approvals.get(id)?.request.call ?? 0)
+  const approval = call?.approvals.find((each) => each.id === id)
+  if (approval) approval.answer ??= { approved, at, by, reason }
+}
+
+function noteResult(call: TracedCall, { outcome, content, blob, at }: ToolFinished & RunEvent): void {
+  const ms = call.startedAt === undefined ? undefined : Math.max(0, at - call.startedAt)
+  call.result = { outcome, ...shown(content), ms, blob, carry: { laps: 0, tokens: 0, usd: 0 } }
+}
+
+/** What a fork has copied was paid for by its source. */
+function disown({ items, calls }: Trace): void {
+  for (const item of items) item.inherited = true
+  for (const { result } of calls.values()) if (result) result.carry = { laps: 0, tokens: 0, usd: 0 }
+}
+
+function shown(content: ContentPart[]): { text: string; images: ImagePart[] } {
+  const texts = content.flatMap((part) => (part.type === 'text' ? [part.text] : []))
+  return { text: texts.join('\n'), images: content.filter((part) => part.type === 'image') }
+}

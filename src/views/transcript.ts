@@ -1,0 +1,42 @@
+import type { AssistantPart, ContentPart, Message, ModelRequest } from '../core/messages.ts'
+import { whole } from './figures.ts'
+
+/** One labelled piece of a request. */
+export interface Passage {
+  label: string
+  text: string
+}
+
+/** A request in the order in which a model reads it, with nothing cut. */
+export function passagesOf({ instructions, tools, messages }: ModelRequest): Passage[] {
+  const specs = tools.map(({ name, description, schema }) => {
+    return { label: `Tool ${name}`, text: `${description}\n${JSON.stringify(schema)}` }
+  })
+  const preamble = instructions ? [{ label: 'Instructions', text: instructions }] : []
+  return [...specs, ...preamble, ...messages.flatMap(passagesIn)]
+}
+
+function passagesIn(message: Message): Passage[] {
+  switch (message.role) {
+    case 'user':
+      return [{ label: 'User', text: textIn(message.content) }]
+    case 'assistant':
+      return message.parts.map(passageOf)
+    case 'tool':
+      return message.results.map(({ id, name, content, isError }) => {
+        return { label: `${isError ? 'Error' : 'Result'} of call ${id}, ${name}`, text: textIn(content) }
+      })
+  }
+}
+
+function passageOf(part: AssistantPart): Passage {
+  if (part.type === 'call') return { label: `Call ${part.id}, ${part.name}`, text: part.arguments }
+  return { label: part.type === 'text' ? 'Assistant' : 'Reasoning', text: part.text }
+}
+
+function textIn(content: ContentPart[]): string {
+  const texts = content.map((part) => {
+    return part.type === 'text' ? part.text : `[${part.mediaType}, ${whole(part.data.length * 0.75)} bytes]`
+  })
+  return texts.join('\n')
+}
