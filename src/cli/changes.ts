@@ -33,7 +33,7 @@ export async function watchFiles({
 }
 
 /** The path that a file tool wrote to. */
-export function writtenBy({ tool, input, status }: SideEffect): string | undefined {
+function writtenBy({ tool, input, status }: SideEffect): string | undefined {
   const isWrite = status === 'ran' && (tool === 'write_file' || tool === 'edit_file')
   return isWrite && isRecord(input) && typeof input.path === 'string' ? input.path : undefined
 }

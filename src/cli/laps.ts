@@ -107,20 +107,18 @@ export class LapPrinter {
 
   #result({ tool, outcome, content }: Events.ToolFinished, columns: number): string[] {
     const text = textOf(content) || '(an image)'
-    if (outcome !== 'ok') return this.#quote('red', `${outcome}: ${oneLine(text, 400)}`, RESULT_LINES, columns, true)
-    return tool === 'update_plan'
-      ? this.#quote([], text, PLAN_LINES, columns)
-      : this.#quote('dim', text, RESULT_LINES, columns)
+    if (outcome !== 'ok') return this.#quote('red', wrap(oneLine(`✗ ${text}`, (columns - 4) * 3), columns - 4))
+    if (tool === 'update_plan') return this.#quote([], excerpt(text, PLAN_LINES, columns - 4))
+    return this.#quote('dim', excerpt(text, RESULT_LINES, columns - 4))
   }
 
   #check({ check, ok, report = '' }: Events.AnswerChecked, columns: number): string[] {
     if (ok) return check === 'verify' ? this.#prose('green', 'The check passed.', columns) : []
     const verdict = check === 'verify' ? 'The check failed.' : 'The answer does not fit its schema.'
-    return [...this.#prose('red', verdict, columns), ...this.#quote('dim', report, REPORT_LINES, columns)]
+    return [...this.#prose('red', verdict, columns), ...this.#quote('dim', excerpt(report, REPORT_LINES, columns - 4))]
   }
 
-  #quote(style: Style, text: string, most: number, columns: number, wraps = false): string[] {
-    const lines = wraps ? wrap(text, columns - 4).slice(0, most) : excerpt(text, most, columns - 4)
+  #quote(style: Style, lines: string[]): string[] {
     return lines.map((line) => `    ${this.#output.paint(style, line)}`)
   }
 

@@ -11,6 +11,7 @@ import { plain } from './text.ts'
 const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => void }>> = {
   demo: () => import('./commands/demo.ts'),
   run: () => import('./commands/run.ts'),
+  chat: () => import('./commands/chat.ts'),
   resume: () => import('./commands/resume.ts'),
   approve: () => import('./commands/approve.ts'),
   deny: () => import('./commands/deny.ts'),

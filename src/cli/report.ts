@@ -1,7 +1,6 @@
 import { formatDollars } from '../core/money.ts'
 import type { PendingApproval, Result, SideEffect } from '../core/result.ts'
 import { callLine } from './call-text.ts'
-import { writtenBy } from './changes.ts'
 import { requestLines } from './request-text.ts'
 import type { Output, Style } from './terminal.ts'
 import { counted, grouped, oneLine, plain, shellWord, visible, wrap } from './text.ts'
@@ -25,27 +24,26 @@ const EFFECT_LABELS = { ran: 'Ran', failed: 'Threw', denied: 'Denied', unknown: 
 /** What really happened, whatever the model said, and the command that goes on. */
 export function reportLines(result: Result<unknown>, circumstances: Circumstances, output: Output): string[] {
   const columns = output.columns - LABEL_COLUMNS
-  const row = (label: string, lines: string[], style: Style = []): string[] =>
-    listed(lines).map((line, index) => {
-      return output.paint('dim', `  ${index === 0 ? label : ''}`.padEnd(LABEL_COLUMNS)) + output.paint(style, line)
-    })
-  const effects = Object.entries(EFFECT_LABELS).flatMap(([status, label]) => {
-    const calls = result.effects.filter((effect) => effect.status === status && isNews(effect))
-    const lines = calls.map(({ tool, input }) => callLine(tool, input, columns))
-    return row(label, lines, status === 'ran' ? [] : 'yellow')
-  })
   const lastWords = result.status === 'completed' || answerOf(result) ? '' : oneLine(result.text, columns * 3)
-
   return [
     ...verdictLines(result, output),
-    ...row('Said', lastWords ? wrap(lastWords, columns) : []),
-    ...row('Check', checkOf(result, circumstances.verify, columns), result.check?.ok ? 'green' : 'red'),
-    ...row('Changed', circumstances.files.map(visible)),
-    ...effects,
-    ...row('Used', wrap(totalsOf(result), columns)),
-    ...row('Run', [visible(result.runId)]),
+    ...row(output, 'Said', lastWords ? wrap(lastWords, columns) : []),
+    ...row(output, 'Check', checkOf(result, circumstances.verify, columns), result.check?.ok ? 'green' : 'red'),
+    ...effectLines(result.effects, circumstances.files, output),
+    ...row(output, 'Used', wrap(totalsOf(result), columns)),
+    ...row(output, 'Run', [visible(result.runId)]),
     ...nextLines(result, circumstances, output),
   ]
+}
+
+/** The files that changed, and the other calls that ran, were denied or are unknown. */
+export function effectLines(effects: SideEffect[], files: string[], output: Output): string[] {
+  const rows = Object.entries(EFFECT_LABELS).flatMap(([status, label]) => {
+    const calls = effects.filter((effect) => effect.status === status && isNews(effect))
+    const lines = calls.map(({ tool, input }) => callLine(tool, input, output.columns - LABEL_COLUMNS))
+    return row(output, label, lines, status === 'ran' ? [] : 'yellow')
+  })
+  return [...row(output, 'Changed', files.map(visible)), ...rows]
 }
 
 /** For standard output. A stopped run has an answer only if it ended on one, and no check has contradicted it. */
@@ -65,7 +63,7 @@ export function verdictLines(result: Result<unknown>, output: Output): string[] 
 }
 
 /** The command that takes the run further, with a higher limit if one stopped it. */
-export function resumeCommand(result: Result<unknown>, { storeSuffix, resumeFlags }: Circumstances): string {
+function resumeCommand(result: Result<unknown>, { storeSuffix, resumeFlags }: Circumstances): string {
   const command = result.status === 'stopped' ? result.resumeWith.command : `lapwise resume ${shellWord(result.runId)}`
   return visible(command) + resumeFlags + storeSuffix
 }
@@ -99,10 +97,8 @@ function totalsOf({ steps, usage, usd, estimated }: Result<unknown>): string {
 }
 
 /** Written files have their own row, and the laps have shown each command and each edit that missed. */
-function isNews(effect: SideEffect): boolean {
-  const { tool, status } = effect
-  if (status === 'denied' || status === 'unknown') return true
-  return !writtenBy(effect) && !['shell', 'edit_file', 'write_file'].includes(tool)
+function isNews({ tool, status }: SideEffect): boolean {
+  return status === 'denied' || status === 'unknown' || !['shell', 'edit_file', 'write_file'].includes(tool)
 }
 
 function nextLines(result: Result<unknown>, circumstances: Circumstances, output: Output): string[] {
@@ -113,12 +109,18 @@ function nextLines(result: Result<unknown>, circumstances: Circumstances, output
   return [...requests, '', 'Then go on:', resume]
 }
 
-export function pendingLines(pending: PendingApproval, storeSuffix: string, output: Output): string[] {
+function pendingLines(pending: PendingApproval, storeSuffix: string, output: Output): string[] {
   const commands = ['approve', 'deny'].map((verb) => `  lapwise ${verb} ${shellWord(pending.id)}${storeSuffix}`)
   const lines = requestLines(pending, output, false)
   const rest = `${counted(lines.length - MAX_REQUEST_LINES, 'more line')}. Resume it at a terminal to read them all.`
   const shown = lines.length > MAX_REQUEST_LINES ? [...lines.slice(0, MAX_REQUEST_LINES), `… and ${rest}`] : lines
   return ['', ...shown, ...commands]
+}
+
+function row({ paint }: Output, label: string, lines: string[], style: Style = []): string[] {
+  return listed(lines).map((line, index) => {
+    return paint('dim', `  ${index === 0 ? label : ''}`.padEnd(LABEL_COLUMNS)) + paint(style, line)
+  })
 }
 
 function listed(lines: string[]): string[] {

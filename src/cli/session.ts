@@ -68,21 +68,22 @@ export async function withSession(
   }
 }
 
-/** Says which run this is, on what model, and what holds it back. `earlier` is the run that goes on, if any. */
-export async function announce({ agent, limits }: Session, title: string, earlier?: State): Promise<void> {
+/** Says which run this is, on what model, and under which limits, and gives those. `earlier` is the run that goes on. */
+export async function announce({ agent, limits }: Session, title: string, earlier?: State): Promise<Limits> {
   const { id: model } = await agent.model.profile()
   const chosenUsd = limits.usd ?? earlier?.overrides.usd
   const usd = chosenUsd ?? agent.limits?.usd
   const steps = limits.steps ?? earlier?.overrides.steps ?? agent.limits?.steps ?? 0
   const isDefault = chosenUsd === undefined && usd === DEFAULT_USD
   const cap = usd === undefined ? 'no dollar cap' : `capped at ${formatDollars(usd)}`
-  const facts = [model, isDefault ? `${cap} by default (--max-usd)` : cap, counted(steps, 'lap')]
+  const facts = [model, isDefault ? `${cap} by default` : cap, `${counted(steps, 'lap')} at most`]
   stderr.line(stderr.paint('bold', plain(title)) + stderr.paint('dim', plain(` · ${facts.join(' · ')}`)))
 
   const unpriced = await unpricedModel(agent)
   if (unpriced) warn(`No price is known for "${unpriced.id}". For a dollar cap, add --price IN,OUT.`)
   const before = earlier?.config.models[0]?.id ?? model
   if (before !== model) warn(`This run was on "${before}" until now.`)
+  return { usd, steps }
 }
 
 function enter(folder: string): void {

@@ -5,9 +5,9 @@ export type Style = Parameters<typeof styleText>[0]
 
 /** Somewhere to print. It prints what it is given: clean untrusted text with `text.ts` first. */
 export interface Output {
-  line(text?: string): void
+  readonly line: (text?: string) => void
   /** Adds colour at a terminal, unless `NO_COLOR` is set. */
-  paint(style: Style, text: string): string
+  readonly paint: (style: Style, text: string) => string
   readonly columns: number
 }
 
@@ -29,6 +29,17 @@ export const stdout = outputTo(process.stdout)
 
 /** For progress, questions and errors. */
 export const stderr = outputTo(process.stderr)
+
+/** An output of the same width and colours, whose lines go elsewhere. */
+export function redirected(output: Output, line: Output['line']): Output {
+  return {
+    line,
+    paint: output.paint,
+    get columns() {
+      return output.columns
+    },
+  }
+}
 
 export function printJson(value: unknown): void {
   stdout.line(safeJson(value, 2))

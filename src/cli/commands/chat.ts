@@ -1,0 +1,81 @@
+import { openSync } from 'node:fs'
+import { ReadStream } from 'node:tty'
+import { type Command, Option } from 'commander'
+import { LapwiseError } from '../../core/errors.ts'
+import { invalid } from '../../core/options.ts'
+import { newId } from '../../runtime/outside.ts'
+import type { RunSummary, Store } from '../../runtime/store.ts'
+import { addDriveFlags, type DriveFlags } from '../agent-flags.ts'
+import { Conversation } from '../chat/conversation.ts'
+import { chatCommand } from '../chat/turn-end.ts'
+import { type Conduct, conduct } from '../conduct.ts'
+import { EXIT } from '../exit.ts'
+import { announce, withSession } from '../session.ts'
+import { metaOf, newSetup, setupIn, setupToGoOn, typedAgain } from '../setup.ts'
+import { withStore } from '../store.ts'
+import { findRoot, readFamily } from '../stored-run.ts'
+import { addTaskFlags, type TaskFlags, taskOf } from '../task.ts'
+import { stderr } from '../terminal.ts'
+
+interface ChatFlags extends DriveFlags, TaskFlags {
+  continue?: boolean
+  run?: string
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('chat')
+    .description('the same, as a conversation')
+    .argument('[message]', 'what to say first, in quotes; piped input is added to it')
+    .option('-c, --continue', "go on with this folder's latest chat")
+    .addOption(new Option('--run <id>', 'go on with this run').conflicts('continue'))
+  addDriveFlags(addTaskFlags(command)).action(chat)
+}
+
+async function chat(words: string | undefined, flags: ChatFlags): Promise<void> {
+  const run = await withStore(flags, 'existing', (store) => chosenRun(store, flags))
+  const setup = run ? setupToGoOn(run, flags) : { ...newSetup(flags), isChat: true }
+  const resumeFlags = run ? typedAgain(flags) : ''
+  const message = await taskOf(words, flags)
+  const keyboard = findKeyboard()
+  if (!keyboard && message.length === 0) throw invalid('There is no terminal to chat in. Give a message, for one turn.')
+
+  await withSession(setup, flags, async (session) => {
+    const { runtime, agent, store } = session
+    const id = run?.id ?? newId(6)
+    const earlier = run && (await readFamily(store, id))
+    const { usd } = await announce(session, `Chat ${id}`, earlier?.state)
+    if (!keyboard) {
+      const meta = metaOf(session.setup)
+      const begin: Conduct['begin'] = (options) => runtime.run(agent, message, { ...options, id, meta })
+      return conduct(session, { begin, earlier, resumeFlags })
+    }
+    const { contextWindow } = await agent.model.profile()
+    const conversation = new Conversation(session, { runId: id, earlier, usd, contextWindow }, keyboard)
+    const last = await conversation.hold(message.length > 0 ? message : undefined)
+    if (last) stderr.line(`\nTo go on:\n  ${chatCommand(last, session)}${resumeFlags}`)
+    if (last?.status === 'waiting') process.exitCode = EXIT.waiting
+  })
+}
+
+async function chosenRun(store: Store, flags: ChatFlags): Promise<RunSummary | undefined> {
+  if (flags.run !== undefined) return findRoot(store, flags.run)
+  if (!flags.continue) return undefined
+  const here = (await store.list({})).filter(({ meta }) => {
+    const setup = setupIn(meta)
+    return setup?.isChat && setup.folder === process.cwd()
+  })
+  const [latest] = here.sort((a, b) => b.updatedAt - a.updatedAt)
+  if (latest) return latest
+  throw new LapwiseError('run_not_found', 'There has been no chat in this folder. Leave out --continue to start one.')
+}
+
+/** Where a pipe has taken standard input, the keys are read from the terminal itself. */
+function findKeyboard(): ReadStream | undefined {
+  if (!process.stdout.isTTY) return undefined
+  try {
+    return process.stdin.isTTY ? process.stdin : new ReadStream(openSync('/dev/tty', 'r'))
+  } catch {
+    return undefined
+  }
+}
