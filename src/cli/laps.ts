@@ -45,6 +45,11 @@ export class LapPrinter {
     for (const child of children) this.continueFrom(child)
   }
 
+  /** The dollars so far. A reply that broke off is counted at its worst case. */
+  get spent(): string {
+    return `${this.spend.estimatedCost > 0 ? 'at most ' : ''}${formatDollars(toDollars(this.spend.cost))}`
+  }
+
   /** The replies that a run has had. */
   stepsOf(runId: string): number {
     return this.#threads.get(runId)?.steps ?? 0
@@ -89,7 +94,7 @@ export class LapPrinter {
   #lap({ usage, parts, estimated }: Events.ModelFinished, thread: Thread, columns: number): string[] {
     const cached = usage.cacheRead > 0 ? ` (${grouped(usage.cacheRead)} cached)` : ''
     const tokens = `${estimated ? 'at most ' : ''}${grouped(usage.input)} in${cached}, ${grouped(usage.output)} out`
-    const cost = this.spend.unpriced ? 'no price' : `${formatDollars(toDollars(this.spend.cost))} so far`
+    const cost = this.spend.unpriced ? 'no price' : `${this.spent} so far`
     const reasoning = parts.map((part) => (part.type === 'reasoning' ? part.text : '')).join(' ')
     return [
       this.#output.paint('bold', `Lap ${thread.steps}`) + this.#output.paint('dim', ` · ${tokens} · ${cost}`),

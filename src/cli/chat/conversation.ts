@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ReadStream } from 'node:tty'
 import { messageOf } from '../../core/errors.ts'
 import { type Result, resultOf } from '../../core/result.ts'
 import type { ResumeOptions } from '../../runtime/api.ts'
@@ -13,6 +12,7 @@ import { TYPED_AHEAD_MS } from '../question.ts'
 import type { Session } from '../session.ts'
 import { metaOf } from '../setup.ts'
 import { plain, wrap } from '../text.ts'
+import type { Keyboard } from './keyboard.ts'
 import { Screen } from './screen.ts'
 import { effectsSince, turnLines } from './turn-end.ts'
 import { ChatView, type Subject } from './view.ts'
@@ -42,7 +42,7 @@ export class Conversation {
   #isLeaving = false
   #leavesOnInterrupt = false
 
-  constructor(session: Session, subject: Subject, keyboard: ReadStream) {
+  constructor(session: Session, subject: Subject, keyboard: Keyboard) {
     this.#session = session
     this.#subject = subject
     this.#last = subject.earlier && resultOf(subject.earlier)

@@ -1,7 +1,9 @@
-import { createInterface, type Interface, type Key } from 'node:readline'
-import type { ReadStream } from 'node:tty'
+import { createInterface, type Interface } from 'node:readline'
+import { PassThrough } from 'node:stream'
 import stringWidth from 'string-width'
 import { type Output, stdout } from '../terminal.ts'
+import { counted } from '../text.ts'
+import type { Keyboard } from './keyboard.ts'
 
 /** What the person at the keyboard does. */
 export interface Keys {
@@ -12,8 +14,9 @@ export interface Keys {
   onEnd(): void
 }
 
-const MARK_PASTES = '\x1b[?2004h'
-const STOP_MARKING_PASTES = '\x1b[?2004l'
+/** A paste that is longer, or holds a line break or a control, stands in the line as a label. */
+const TYPABLE = /^\P{Cc}{0,400}$/u
+const PASTE_LABEL = /\[paste \d+: [\d,]+ lines?\]/g
 
 /** A transcript that scrolls, above a few live lines and the line that is being typed. */
 export class Screen implements Output {
@@ -21,26 +24,28 @@ export class Screen implements Output {
   readonly #editor: Interface
   #live: string[] = []
   #label = '> '
-  /** The earlier lines of a message: pasted, or ended with a backslash. */
+  /** The earlier lines of a message, each ended with a backslash. */
   #draft: string[] = []
-  #isPasting = false
+  readonly #pastes = new Map<string, string>()
   #isClosed = false
 
-  constructor(keyboard: ReadStream, keys: Keys) {
-    this.#editor = createInterface({ input: keyboard, output: process.stdout, terminal: true, historySize: 200 })
+  constructor(keyboard: Keyboard, keys: Keys) {
+    // The editor is handed its keys, and reads none itself.
+    this.#editor = createInterface({ input: new PassThrough(), output: process.stdout, terminal: true })
     this.#editor.on('line', (text) => this.#takeLine(text, keys))
     this.#editor.on('SIGINT', () => (this.takeTyped().text === '' ? keys.onInterrupt() : undefined))
-    this.#editor.on('SIGCONT', () => this.#editor.prompt(true))
+    this.#editor.on('SIGTSTP', () => this.#aside(() => keyboard.suspend()))
     this.#editor.once('close', () => {
       this.#erase(this.#editor.getCursorPos().rows)
       this.#isClosed = true
-      process.stdout.write(STOP_MARKING_PASTES)
+      keyboard.release()
       keys.onEnd()
     })
-    keyboard.on('keypress', (_text, { name }: Key) => {
-      if (name === 'paste-start' || name === 'paste-end') this.#isPasting = name === 'paste-start'
+    keyboard.listen({
+      onKey: (text, key) => (this.#isClosed ? undefined : this.#editor.write(text, key)),
+      onPaste: (text) => this.#paste(text),
+      onEnd: () => this.close(),
     })
-    process.stdout.write(MARK_PASTES)
     this.#draw()
   }
 
@@ -50,12 +55,8 @@ export class Screen implements Output {
 
   /** Adds to the transcript. */
   line(text = ''): void {
-    if (this.#isClosed) return stdout.line(text)
-    const { rows } = this.#editor.getCursorPos()
-    this.#erase(rows)
-    // The editor begins each redraw by moving up over the rows that it last drew, so it is given as many blank ones.
-    process.stdout.write(`${text}\n${'\n'.repeat(rows)}`)
-    this.#draw()
+    if (this.#isClosed) stdout.line(text)
+    else this.#aside(() => stdout.line(text))
   }
 
   /** Replaces the live lines. Where they would not fit on the screen, the first are left out. */
@@ -85,18 +86,35 @@ export class Screen implements Output {
   }
 
   close(): void {
-    this.#editor.close()
+    if (!this.#isClosed) this.#editor.close()
   }
 
   #takeLine(text: string, keys: Keys): void {
     // Enter has left the live lines and the typed one behind, above the cursor.
     const left = `${this.#editor.getPrompt()}${text} `.split('\n')
     this.#erase(left.reduce((rows, line) => rows + this.#rowsOf(line), 0))
-    const goesOn = this.#isPasting || text.endsWith('\\')
-    this.#draft.push(goesOn && !this.#isPasting ? text.slice(0, -1) : text)
+    const goesOn = text.endsWith('\\')
+    this.#draft.push(goesOn ? text.slice(0, -1) : text)
     const message = goesOn ? undefined : this.#draft.splice(0).join('\n')
     this.#draw()
-    if (message !== undefined) keys.onLine(message)
+    if (message !== undefined) keys.onLine(message.replace(PASTE_LABEL, (label) => this.#pastes.get(label) ?? label))
+  }
+
+  #paste(text: string): void {
+    if (TYPABLE.test(text)) return this.#editor.write(text)
+    const label = `[paste ${this.#pastes.size + 1}: ${counted(text.trimEnd().split('\n').length, 'line')}]`
+    this.#pastes.set(label, text)
+    this.#editor.write(label)
+  }
+
+  /** Takes the live lines off the screen while something else uses it. */
+  #aside(work: () => void): void {
+    const { rows } = this.#editor.getCursorPos()
+    this.#erase(rows)
+    work()
+    // The editor begins each redraw by moving up over the rows that it last drew, so it is given as many blank ones.
+    process.stdout.write('\n'.repeat(rows))
+    this.#draw()
   }
 
   #type(text: string): void {
@@ -109,8 +127,9 @@ export class Screen implements Output {
 
   #draw(): void {
     if (this.#isClosed) return
-    const draft = this.#draft.length > 0 ? this.paint('dim', `[${this.#draft.length} more] `) : ''
-    this.#editor.setPrompt([...this.#live, this.paint('bold', this.#label) + draft].join('\n'))
+    const [first = '', ...more] = [...this.#draft, '']
+    const typed = [this.paint('bold', this.#label) + first, ...more.map((line) => `  ${line}`)]
+    this.#editor.setPrompt([...this.#live, ...typed].join('\n'))
     this.#editor.prompt(true)
   }
 

@@ -1,7 +1,7 @@
 import { clip } from '../../core/clip.ts'
 import type { RunEvent } from '../../core/events.ts'
 import { textOf } from '../../core/messages.ts'
-import { formatDollars, toDollars } from '../../core/money.ts'
+import { formatDollars } from '../../core/money.ts'
 import type { Family } from '../../core/result.ts'
 import type { Input } from '../../runtime/content.ts'
 import type { Progress } from '../../runtime/host.ts'
@@ -70,7 +70,7 @@ export class ChatView {
   /** Repeats what the person sent. */
   echo(message: Input): void {
     const texts = [message].flat().map((part) => (typeof part === 'string' ? part : textOf([part]) || '[an image]'))
-    const lines = wrap(plain(clip(texts.join('\n'), ECHOED_CHARS)), this.#screen.columns - 2)
+    const lines = wrap(plain(clip(texts.join('\n').trim(), ECHOED_CHARS)), this.#screen.columns - 2)
     this.say(lines.map((line, index) => this.#screen.paint('bold', `${index === 0 ? '>' : ' '} ${line}`)))
   }
 
@@ -108,10 +108,8 @@ export class ChatView {
 
   #status(): string {
     const { usd, contextWindow } = this.#subject
-    const { cost, unpriced } = this.#calls.spend
-    const spent = formatDollars(toDollars(cost))
-    const dollars =
-      usd === undefined ? (unpriced || cost === 0 ? 'no price' : spent) : `${spent} of ${formatDollars(usd)}`
+    const spent = this.#calls.spent
+    const dollars = usd === undefined ? this.#calls.spend.cost > 0 && spent : `${spent} of ${formatDollars(usd)}`
     const tokens = this.#contextTokens
     const context = contextWindow ? `${Math.ceil((tokens / contextWindow) * 100)}%` : `${grouped(tokens)} tokens`
     const facts = [

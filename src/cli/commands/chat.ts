@@ -1,5 +1,3 @@
-import { openSync } from 'node:fs'
-import { ReadStream } from 'node:tty'
 import { type Command, Option } from 'commander'
 import { LapwiseError } from '../../core/errors.ts'
 import { invalid } from '../../core/options.ts'
@@ -7,6 +5,7 @@ import { newId } from '../../runtime/outside.ts'
 import type { RunSummary, Store } from '../../runtime/store.ts'
 import { addDriveFlags, type DriveFlags } from '../agent-flags.ts'
 import { Conversation } from '../chat/conversation.ts'
+import { Keyboard } from '../chat/keyboard.ts'
 import { chatCommand } from '../chat/turn-end.ts'
 import { type Conduct, conduct } from '../conduct.ts'
 import { EXIT } from '../exit.ts'
@@ -37,7 +36,7 @@ async function chat(words: string | undefined, flags: ChatFlags): Promise<void> 
   const setup = run ? setupToGoOn(run, flags) : { ...newSetup(flags), isChat: true }
   const resumeFlags = run ? typedAgain(flags) : ''
   const message = await taskOf(words, flags)
-  const keyboard = findKeyboard()
+  const keyboard = Keyboard.find()
   if (!keyboard && message.length === 0) throw invalid('There is no terminal to chat in. Give a message, for one turn.')
 
   await withSession(setup, flags, async (session) => {
@@ -68,14 +67,4 @@ async function chosenRun(store: Store, flags: ChatFlags): Promise<RunSummary | u
   const [latest] = here.sort((a, b) => b.updatedAt - a.updatedAt)
   if (latest) return latest
   throw new LapwiseError('run_not_found', 'There has been no chat in this folder. Leave out --continue to start one.')
-}
-
-/** Where a pipe has taken standard input, the keys are read from the terminal itself. */
-function findKeyboard(): ReadStream | undefined {
-  if (!process.stdout.isTTY) return undefined
-  try {
-    return process.stdin.isTTY ? process.stdin : new ReadStream(openSync('/dev/tty', 'r'))
-  } catch {
-    return undefined
-  }
 }

@@ -1,0 +1,68 @@
+import { openSync } from 'node:fs'
+import { emitKeypressEvents, type Key } from 'node:readline'
+import { ReadStream } from 'node:tty'
+
+export interface KeyListener {
+  onKey(text: string | undefined, key: Key): void
+  /** A paste comes whole, so that its line breaks send nothing. */
+  onPaste(text: string): void
+  onEnd(): void
+}
+
+const MARK_PASTES = '\x1b[?2004h'
+const STOP_MARKING_PASTES = '\x1b[?2004l'
+
+/** The terminal's keys, one at a time. */
+export class Keyboard {
+  readonly #stream: ReadStream
+
+  private constructor(stream: ReadStream) {
+    this.#stream = stream
+  }
+
+  /** Where a pipe has taken standard input, the keys are read from the terminal itself. */
+  static find(): Keyboard | undefined {
+    if (!process.stdout.isTTY) return undefined
+    try {
+      return new Keyboard(process.stdin.isTTY ? process.stdin : new ReadStream(openSync('/dev/tty', 'r')))
+    } catch {
+      return undefined
+    }
+  }
+
+  listen(listener: KeyListener): void {
+    let pasted: string | undefined
+    emitKeypressEvents(this.#stream)
+    this.#stream.on('keypress', (text: string | undefined, key: Key) => {
+      if (key.name === 'paste-start') {
+        pasted = ''
+      } else if (key.name === 'paste-end') {
+        listener.onPaste((pasted ?? '').replace(/\r\n?/g, '\n'))
+        pasted = undefined
+      } else if (pasted === undefined) {
+        listener.onKey(text, key)
+      } else {
+        pasted += key.sequence ?? ''
+      }
+    })
+    for (const event of ['end', 'error']) this.#stream.on(event, () => listener.onEnd())
+    this.#hold()
+  }
+
+  /** What Ctrl-Z does in any program. It returns after `fg`. */
+  suspend(): void {
+    this.release()
+    process.kill(0, 'SIGTSTP')
+    this.#hold()
+  }
+
+  release(): void {
+    process.stdout.write(STOP_MARKING_PASTES)
+    this.#stream.setRawMode(false).pause()
+  }
+
+  #hold(): void {
+    process.stdout.write(MARK_PASTES)
+    this.#stream.setRawMode(true).resume()
+  }
+}
