@@ -74,12 +74,12 @@ export class ResponseBody {
   private take({ event, data }: EventSourceMessage): void {
     if (this.isOver || event === 'ping' || data === '') return
     this.hasEvents = true
-    const parsed = data.startsWith('[DONE]') ? undefined : parseJson(data)
+    const parsed = data === '[DONE]' ? undefined : parseJson(data)
     if (event === 'error') {
       this.fault = reportedFault(this.endpoint, isRecord(parsed) ? (parsed.error ?? parsed) : data)
     } else if (isRecord(parsed)) {
       if (this.reader.event(parsed)) this.hasNews = true
-    } else if (data.startsWith('[DONE]')) {
+    } else if (data.trim() === '[DONE]') {
       this.reader.done?.()
     } else {
       // Passing over it could drop a piece from the middle of a call's arguments.

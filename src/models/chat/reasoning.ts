@@ -11,6 +11,11 @@ type Field = 'reasoning_content' | 'reasoning' | 'thinking'
 /** A part with no echo came in this field. */
 const USUAL_FIELD: Field = 'reasoning_content'
 
+export function mayHoldReasoning(delta: Wire): boolean {
+  const named = delta.reasoning_content ?? delta.reasoning ?? delta.reasoning_details ?? delta.extra_content
+  return named !== undefined || Array.isArray(delta.content)
+}
+
 /** Gathers the reasoning of one reply. */
 export class ReasoningCollector {
   private field: Field | undefined

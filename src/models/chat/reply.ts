@@ -1,9 +1,10 @@
 import type { ReplyPart } from '../../core/messages.ts'
+import type { Delta } from '../../runtime/model.ts'
 import type { Billing, Ending, Listener, Reader, Wire } from '../protocol.ts'
 import { latestCounts, openaiBilling } from '../usage.ts'
 import { objectIn, objectsIn, textIn } from '../wire.ts'
 import { CallCollector } from './calls.ts'
-import { ReasoningCollector } from './reasoning.ts'
+import { mayHoldReasoning, ReasoningCollector } from './reasoning.ts'
 
 const CUT_SHORT = /^(length|model_length|max_(output_)?tokens|model_context_window_exceeded)$/i
 const FILTERED = /^(content_filter|sensitive|refusal)/
@@ -30,7 +31,9 @@ export class ChatReader implements Reader {
     const choice = firstChoice(chunk)
     const hadFinished = this.finish !== ''
     const hasContent = this.addMessage(objectIn(choice.delta), false)
-    this.addOutcome(chunk, choice)
+    if (choice.finish_reason) this.addFinish(choice)
+    if (chunk.usage || chunk.x_groq) this.addUsage(chunk)
+    if (chunk.error || choice.error || chunk.object === 'error') this.addError(chunk.error || choice.error || chunk)
     return hasContent || (!hadFinished && this.finish !== '')
   }
 
@@ -43,7 +46,7 @@ export class ChatReader implements Reader {
     const choice = firstChoice(body)
     this.isOver = Boolean(choice.message)
     this.addMessage(objectIn(choice.message), true)
-    this.addOutcome(body, choice)
+    this.event({ ...body, choices: [{ ...choice, delta: undefined }] })
   }
 
   ending(): Ending | undefined {
@@ -63,39 +66,44 @@ export class ChatReader implements Reader {
     return this.usage && this.isUsageFinal ? openaiBilling(this.usage) : {}
   }
 
+  /** This runs for every delta, so each kind of content is looked into only where it is present. */
   private addMessage(message: Wire, isWhole: boolean): boolean {
-    const reasoning = this.reasoning.add(message)
-    if (reasoning) this.onDelta?.({ kind: 'reasoning', text: reasoning })
-
-    const refusal = textIn(message.refusal)
-    const text = visibleText(message.content) + refusal
-    if (refusal) this.isRefusal = true
-    if (text) {
-      this.text += text
-      this.onDelta?.({ kind: 'text', text })
-    }
-
-    let hasContent = text !== '' || reasoning !== ''
-    for (const call of objectsIn(message.tool_calls)) hasContent = this.calls.add(call, isWhole) || hasContent
+    let hasContent = mayHoldReasoning(message) && this.show('reasoning', this.reasoning.add(message))
+    if (message.content || message.refusal) hasContent = this.addText(message) || hasContent
+    if (!Array.isArray(message.tool_calls)) return hasContent
+    for (const call of message.tool_calls) hasContent = this.calls.add(objectIn(call), isWhole) || hasContent
     return hasContent
   }
 
-  private addOutcome(body: Wire, choice: Wire): void {
-    if (choice.finish_reason && !CUT_SHORT.test(this.finish)) {
-      // OpenRouter says `tool_calls` for arguments that were cut off, and keeps the truth in a field of its own.
-      const native = textIn(choice.native_finish_reason)
-      this.finish = CUT_SHORT.test(native) ? native : textIn(choice.finish_reason)
-    }
-    const usage = body.usage ?? objectIn(body.x_groq).usage
-    if (usage) {
-      this.usage = latestCounts(this.usage, usage)
-      this.isUsageFinal = this.isOver || this.finish !== ''
-    }
-    const error = body.error || choice.error || (body.object === 'error' && body)
-    if (error) {
-      this.error = error
-      this.isOver = true
-    }
+  private addText(message: Wire): boolean {
+    const refusal = textIn(message.refusal)
+    const text = visibleText(message.content) + refusal
+    if (refusal) this.isRefusal = true
+    this.text += text
+    return this.show('text', text)
+  }
+
+  private show(kind: Delta['kind'], text: string): boolean {
+    if (text) this.onDelta?.({ kind, text })
+    return text !== ''
+  }
+
+  /** OpenRouter says `tool_calls` for arguments that were cut off, and keeps the truth in a field of its own. */
+  private addFinish(choice: Wire): void {
+    const native = textIn(choice.native_finish_reason)
+    if (!CUT_SHORT.test(this.finish)) this.finish = CUT_SHORT.test(native) ? native : textIn(choice.finish_reason)
+  }
+
+  private addUsage(chunk: Wire): void {
+    const usage = chunk.usage ?? objectIn(chunk.x_groq).usage
+    if (!usage) return
+    this.usage = latestCounts(this.usage, usage)
+    this.isUsageFinal = this.isOver || this.finish !== ''
+  }
+
+  private addError(error: unknown): void {
+    this.error = error
+    this.isOver = true
   }
 }
 

@@ -80,9 +80,23 @@ function onceConnected(request: ClientRequest, listener: () => void): void {
 
 function forward(response: IncomingMessage, receiver: Receiver): void {
   receiver.head({ status: response.statusCode ?? 0, header: (name) => response.headers[name]?.toString() })
-  response.on('data', (chunk: Buffer) => receiver.data(chunk))
-  response.on('end', () => receiver.end())
-  response.on('error', (error) => receiver.fail(error))
+  const arrived: Buffer[] = []
+  function flush(): void {
+    if (arrived.length > 0) receiver.data(arrived.length === 1 ? (arrived[0] as Buffer) : Buffer.concat(arrived))
+    arrived.length = 0
+  }
+  // One read from the socket can hold hundreds of small chunks, which are far cheaper to decode together.
+  response.on('data', (chunk: Buffer) => {
+    if (arrived.push(chunk) === 1) process.nextTick(flush)
+  })
+  response.on('end', () => {
+    flush()
+    receiver.end()
+  })
+  response.on('error', (error) => {
+    flush()
+    receiver.fail(error)
+  })
 }
 
 /** A response that comes before the connection is secure is the proxy's own. */
