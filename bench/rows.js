@@ -1,0 +1,44 @@
+// What is measured, and the most that Lapwise may take as a multiple of the floor's figure or of the best peer's.
+
+export const PEERS = ['pi', 'vercel', 'openai-agents', 'langchain']
+
+const aLap = (targets) => ({ unit: 'ms a lap', of: ({ ms }, { plan }) => ms / plan.laps, targets })
+const inAll = (targets) => ({ unit: 'ms', of: ({ ms }) => ms, targets })
+const memory = (targets) => ({ unit: 'MB at the peak', of: ({ megabytes }) => megabytes, targets })
+
+const USUAL = { warmUpLaps: 20, runs: 1, others: PEERS }
+
+export const ROWS = [
+  { name: 'laps-100', title: '100 laps', plan: { laps: 100 }, measures: [aLap({ floor: 2, peer: 1 / 3 })] },
+  { name: 'laps-500', title: '500 laps', plan: { laps: 500 }, measures: [aLap({ floor: 2, peer: 1 / 5 })] },
+  { name: 'paced', title: 'Chunks 2 ms apart', plan: { laps: 50, gapMs: 2 }, measures: [aLap({ floor: 1.4 })] },
+  {
+    name: 'cold',
+    title: 'Cold start of a two-lap run',
+    plan: { laps: 2 },
+    warmUpLaps: 0,
+    others: ['lapwise-zod', ...PEERS],
+    measures: [inAll({ floor: 1.7 })],
+  },
+  {
+    name: 'concurrent',
+    title: '500 concurrent runs of 10 laps',
+    plan: { laps: 10 },
+    runs: 500,
+    measures: [inAll({ floor: 2 }), memory({ floor: 1.5 })],
+  },
+  {
+    name: 'arguments',
+    title: '200 KB of arguments in 20-byte pieces',
+    plan: { laps: 2, noteChars: 200_000 },
+    measures: [inAll({ floor: 1.5 })],
+  },
+  {
+    name: 'sqlite',
+    title: '100 laps on SQLite',
+    plan: { laps: 100 },
+    isStored: true,
+    others: ['pi-durable'],
+    measures: [aLap({ floor: 2 })],
+  },
+].map((row) => ({ ...USUAL, ...row }))
