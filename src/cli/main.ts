@@ -25,6 +25,7 @@ const COMMANDS: Record<string, () => Promise<{ register: (program: Command) => v
   replay: () => import('./commands/replay.ts'),
   rm: () => import('./commands/rm.ts'),
   forecast: () => import('./commands/forecast.ts'),
+  worker: () => import('./commands/worker.ts'),
 }
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }

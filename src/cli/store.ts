@@ -5,6 +5,7 @@ import { Option } from 'commander'
 import { invalid } from '../core/options.ts'
 import type { Store } from '../runtime/store.ts'
 import { memoryStore } from '../stores/memory.ts'
+import { withoutPassword } from '../stores/postgres/url.ts'
 import { shellWord } from './text.ts'
 
 export interface StoreFlags {
@@ -45,7 +46,9 @@ export async function openStore(flags: StoreFlags, access: StoreAccess): Promise
 }
 
 async function openUrl(url: string): Promise<Store> {
-  throw invalid(`There is no store for ${URL_SCHEME.exec(url)?.[0]} addresses. Give the path of a SQLite file.`)
+  if (/^postgres(ql)?:/i.test(url)) return (await import('../stores/postgres.ts')).postgres(url)
+  const choices = 'Give the path of a SQLite file, or a postgres:// URL.'
+  throw invalid(`There is no store for ${URL_SCHEME.exec(url)?.[0]} addresses. ${choices}`)
 }
 
 /** Opens the store for one piece of work, and closes it afterwards. */
@@ -66,9 +69,5 @@ export async function withStore<Value>(
 export function storeSuffix(flags: StoreFlags): string {
   if (flags.store === undefined) return ''
   const location = storeLocation(flags)
-  if (!isUrl(location)) return ` --store ${shellWord(location)}`
-  const url = new URL(location)
-  url.password = ''
-  url.searchParams.delete('password')
-  return ` --store ${shellWord(url.href)}`
+  return ` --store ${shellWord(isUrl(location) ? withoutPassword(location) : location)}`
 }

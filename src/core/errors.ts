@@ -12,6 +12,7 @@ export type ErrorCode =
   | 'outcome_unknown'
   | 'lease_lost'
   | 'store_failed'
+  | 'scheduler_failed'
   | 'journal_damaged'
   | 'format_too_new'
 

@@ -186,6 +186,12 @@ export function expiryOf({ request, answer }: Approval): number {
   return Math.min(request.expiresAt ?? Infinity, answer?.expiresAt ?? Infinity)
 }
 
+/** When the first approval of an open call lapses, if any does. */
+export function nextExpiry(state: State): number | undefined {
+  const first = Math.min(...openCalls(state).map(({ approval }) => (approval ? expiryOf(approval) : Infinity)))
+  return first < Infinity ? first : undefined
+}
+
 /** An approval's id names its run, so that the store alone is enough to answer it. */
 export function approvalId(state: State, offset: number): string {
   return `${state.runId}.${state.approvals.size + offset + 1}`

@@ -2,7 +2,7 @@ import { allowanceLeft } from '../core/budget.ts'
 import type { NewEvent } from '../core/events.ts'
 import type { Now } from '../core/next.ts'
 import { dollarsOf } from '../core/result.ts'
-import { type State, totalSpend } from '../core/state.ts'
+import { nextExpiry, type State, totalSpend } from '../core/state.ts'
 import type { Watcher } from '../core/watcher.ts'
 import { type Host, tell } from './host.ts'
 import { type Journal, leaseLost } from './journal.ts'
@@ -110,8 +110,9 @@ export class Driver {
     this.host.nudges.delete(this.state.runId)
     this.#journal.onEvent = undefined
     this.watcher?.leave(status)
+    const wakeAt = status === 'waiting' ? nextExpiry(this.state) : undefined
     await this.host.store
-      .release(this.#lease, { ...this.#totals(), seq: this.state.seq, status })
+      .release(this.#lease, { ...this.#totals(), seq: this.state.seq, status, wakeAt })
       .catch(() => undefined)
   }
 

@@ -23,8 +23,8 @@ const RUNTIME_OPTIONS = {
   onProgress: is.callable,
   leaseSeconds: is.positive,
 }
-const RESUME_OPTIONS = { limits: is.record, signal: is.record, onProgress: is.callable }
-const RUN_OPTIONS = { ...RESUME_OPTIONS, id: is.text, meta: is.record }
+export const RESUME_OPTIONS = { limits: is.record, signal: is.record, onProgress: is.callable }
+export const RUN_OPTIONS = { ...RESUME_OPTIONS, id: is.text, meta: is.record }
 const FORK_OPTIONS = { ...RUN_OPTIONS, step: is.whole, message: is.anything, model: is.either(is.text, is.record) }
 const FILTER = {
   status: is.oneOf('running', 'paused', 'waiting', 'completed', 'stopped', 'failed'),
@@ -103,11 +103,7 @@ export function buildRuntime<Deps>(
   return {
     run,
     fork,
-    stream: (agent, input, { signal, onProgress, ...rest } = {}) =>
-      listenTo((listener, leaving) => {
-        const either = signal ? AbortSignal.any([signal, leaving]) : leaving
-        return run(agent, input, { ...rest, signal: either, onProgress: both(onProgress, listener) })
-      }),
+    stream: streamOf(run),
     async resume(runId, resumeOptions = {}) {
       is.checkOptions('resume()', resumeOptions, RESUME_OPTIONS)
       return work(base, resumeOptions, (host) => reopen(host, checkRunId(runId), resumeOptions.limits))
@@ -130,6 +126,15 @@ export function buildRuntime<Deps>(
   }
 }
 
+/** A stream is a run with one more listener, and one more way to cancel it. */
+export function streamOf<Deps>(run: Runtime<Deps>['run']): Runtime<Deps>['stream'] {
+  return (agent, input, { signal, onProgress, ...rest } = {}) =>
+    listenTo((listener, leaving) => {
+      const either = signal ? AbortSignal.any([signal, leaving]) : leaving
+      return run(agent, input, { ...rest, signal: either, onProgress: both(onProgress, listener) })
+    })
+}
+
 /** A live driver sees the request within a second. Where there is none, the run is stopped from here. */
 async function cancel(host: Host, runId: string): Promise<void> {
   const journal = await Journal.open(host.store, runId)
@@ -146,7 +151,7 @@ async function remove(store: Store, runId: string): Promise<void> {
   await store.remove(runId)
 }
 
-function both(a?: (item: Progress) => void, b?: (item: Progress) => void): Host['onProgress'] {
+export function both(a?: (item: Progress) => void, b?: (item: Progress) => void): Host['onProgress'] {
   if (!a || !b) return a ?? b
   return (item) => {
     a(item)
@@ -154,12 +159,12 @@ function both(a?: (item: Progress) => void, b?: (item: Progress) => void): Host[
   }
 }
 
-function checkAgent(agent: unknown): AnyAgent {
+export function checkAgent(agent: unknown): AnyAgent {
   if (isAgent(agent)) return agent
   throw is.invalid('That is not an agent. Make one with agent({ model, … }).')
 }
 
-function checkRunId(runId: string): string {
+export function checkRunId(runId: string): string {
   if (typeof runId === 'string') return runId
   throw is.invalid('A run id must be a string, such as result.runId.')
 }

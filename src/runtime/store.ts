@@ -65,6 +65,8 @@ export interface StoredEvent {
 export interface Parting extends RunTotals {
   seq: number
   status: Exclude<RunStatus, 'running'>
+  /** When a waiting run has work again even if nobody answers. Only a store that serves a scheduler keeps it. */
+  wakeAt?: number
 }
 
 /**

@@ -60,7 +60,7 @@ export function memoryStore(): Store {
       Object.assign(run.summary, totals)
       return run.events.length
     },
-    async release(lease, { seq, status, ...totals }) {
+    async release(lease, { seq, status, wakeAt: _wakeAt, ...totals }) {
       const run = heldBy(lease)
       if (!run) return
       run.lease = undefined

@@ -127,7 +127,7 @@ export function sqlite(path: string): Store {
         return (extend.get(leaseEnd(ms), JSON.stringify(totals), runId, epoch) as { seq: number } | undefined)?.seq
       }),
 
-    release: ({ runId, epoch }, { seq, status, ...totals }) =>
+    release: ({ runId, epoch }, { seq, status, wakeAt: _wakeAt, ...totals }) =>
       guarded(() => {
         const close = sql(
           `UPDATE runs SET lease_until = NULL, totals = ?, status = iif(seq = ?, ?, 'paused') WHERE ${HELD}`,

@@ -1,0 +1,125 @@
+import { createRequire } from 'node:module'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Pool, PoolClient } from 'pg'
+import { LapwiseError, messageOf } from '../../core/errors.ts'
+import { migrate, type Query } from './schema.ts'
+import { withoutPassword } from './url.ts'
+
+const CONNECT_MS = 10_000
+const QUERY_MS = 60_000
+/** How long a statement waits for a server that has gone away, so that a restart loses no paid result. */
+const OUTAGE_MS = 30_000
+const RECONNECT_MS = 250
+const DEADLOCK = '40P01'
+
+/**
+ * Connections to one database. Every change is a single statement, so a process that hangs or dies never holds a
+ * lock.
+ */
+export class Database {
+  readonly #name: string
+  readonly #pool: Pool
+  #id?: Promise<string>
+  #hasConnected = false
+  #recovery?: Promise<void>
+
+  constructor(url: string, connections: number) {
+    this.#name = withoutPassword(url)
+    this.#pool = new (loadPg().Pool)({
+      connectionString: url,
+      fallback_application_name: 'lapwise',
+      max: connections,
+      connectionTimeoutMillis: CONNECT_MS,
+      query_timeout: QUERY_MS,
+      keepAlive: true,
+      allowExitOnIdle: true,
+    })
+    // A broken connection fails its own statement, if it has one, and the pool replaces it.
+    this.#pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined))
+  }
+
+  /** What tells this store from every other. The first call sets the tables up. */
+  id(): Promise<string> {
+    this.#id ??= migrate((sql) => this.#send(sql), this.#name).catch((error: unknown) => {
+      this.#id = undefined
+      throw error
+    })
+    return this.#id
+  }
+
+  readonly query: Query = async (sql, values) => {
+    await this.id()
+    return this.#send(sql, values)
+  }
+
+  async close(): Promise<void> {
+    if (!this.#pool.ending) await this.#pool.end()
+  }
+
+  /** A statement that broke off may have taken effect, so only one that the server rolled back is sent again. */
+  async #send<Row>(sql: string, values?: unknown[]): Promise<Row[]> {
+    const client = await this.#connect().catch((error: unknown) => Promise.reject(this.#failure(error)))
+    try {
+      const { rows } = await client.query(sql, values)
+      client.release()
+      return rows as Row[]
+    } catch (error) {
+      client.release(true)
+      if ((error as { code?: string }).code === DEADLOCK) return this.#send(sql, values)
+      throw this.#failure(error)
+    }
+  }
+
+  async #connect(): Promise<PoolClient> {
+    try {
+      const client = await this.#pool.connect()
+      this.#hasConnected = true
+      return client
+    } catch (error) {
+      // A server that has never answered is more likely a wrong address than a restart.
+      if (!this.#hasConnected) throw error
+      await (this.#recovery ??= this.#waitForServer().finally(() => (this.#recovery = undefined)))
+      return this.#pool.connect()
+    }
+  }
+
+  async #waitForServer(): Promise<void> {
+    const deadline = performance.now() + OUTAGE_MS
+    for (;;) {
+      try {
+        return (await this.#pool.connect()).release()
+      } catch (error) {
+        if (this.#pool.ending || performance.now() > deadline) throw error
+        await sleep(RECONNECT_MS)
+      }
+    }
+  }
+
+  #failure(cause: unknown): LapwiseError {
+    if (this.#pool.ending) {
+      return new LapwiseError('store_failed', `The store ${this.#name} has been closed. Open it again with postgres().`)
+    }
+    // A host with several addresses fails once for each, in an error that has no message of its own.
+    const problem = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
+    const message = `The store ${this.#name} failed: ${problem}. ${adviceOn(problem)}; what was stored is safe.`
+    return new LapwiseError('store_failed', message, { cause })
+  }
+}
+
+function adviceOn(problem: string): string {
+  if (/password|role .* does not exist/.test(problem))
+    return 'Check the user, and the password in the URL or PGPASSWORD'
+  if (/database .* does not exist/.test(problem)) return 'Create it with createdb, or correct the URL'
+  if (/permission denied|no schema/.test(problem))
+    return 'Give this user a schema in which it may create and use tables'
+  return 'Check the URL and the server, then try again'
+}
+
+function loadPg(): { Pool: typeof Pool } {
+  try {
+    return createRequire(import.meta.url)('pg') as { Pool: typeof Pool }
+  } catch (cause) {
+    const message = 'The PostgreSQL store needs pg. Run "npm install pg", with -g if Lapwise is installed globally.'
+    throw new LapwiseError('missing_dependency', message, { cause })
+  }
+}

@@ -1,0 +1,86 @@
+// What a scheduler needs beyond the `Store` port. In the table of runs:
+//
+//   queue    the root agent's name once the run has been submitted to a cluster; no other run is ever swept
+//   wake_at  when the sweep should next tell the scheduler about the run
+//   is_due   something has happened that no driver has looked at yet
+//   knocks   how often the scheduler has been told since then
+//
+// Telling the scheduler only puts the wake-up off. A driver alone clears it, so a lost signal strands nothing.
+
+import { invalid } from '../../core/options.ts'
+import type { Store } from '../../runtime/store.ts'
+import type { Database } from './database.ts'
+import { FAMILY, WAKE } from './statements.ts'
+
+/** A run of one family, as it was at one instant with all the others. */
+export interface Member {
+  id: string
+  seq: number
+  /** Nothing is left for a driver to do, and none is at work on it. */
+  isAtRest: boolean
+}
+
+export interface WakeUps {
+  storeId(): Promise<string>
+  /** Hands a run and its subagents to the workers of a queue, for good. */
+  enrol(runId: string, queue: string): Promise<void>
+  isEnrolled(runId: string): Promise<boolean>
+  /** The due runs that no live driver holds, oldest first. Each is put off, for twice as long as the last time. */
+  claim(queue: string, limit: number): Promise<string[]>
+  /** Makes runs due now, or as soon as their leases end. */
+  wake(runIds: string[]): Promise<void>
+  family(runId: string): Promise<Member[]>
+}
+
+/** Registered, since an agent file may have loaded another copy of the package. */
+export const WAKE_UPS = Symbol.for('lapwise.wakeUps')
+
+const ENROL = `${FAMILY}
+  UPDATE lapwise_runs
+  SET queue = $2, is_due = status IN ('paused', 'waiting'), wake_at = CASE WHEN status IN ('paused', 'waiting') THEN now() END
+  WHERE id IN (SELECT id FROM family) AND queue IS NULL`
+
+const CLAIM = `
+  WITH due AS MATERIALIZED (
+    SELECT key FROM lapwise_runs
+    WHERE queue = $1 AND wake_at <= now() AND (lease_until IS NULL OR lease_until <= now())
+    ORDER BY wake_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED)
+  UPDATE lapwise_runs run
+  SET wake_at = now() + interval '15 seconds' * 2 ^ least(knocks, 5), knocks = knocks + 1, is_due = true
+  FROM due WHERE run.key = due.key RETURNING id`
+
+const MEMBERS = `${FAMILY}
+  SELECT id, seq, status <> 'paused' AND (status <> 'waiting' OR (
+    lease_until IS NULL AND NOT is_due AND coalesce(wake_at > now(), true))) AS "isAtRest"
+  FROM lapwise_runs JOIN family USING (id) ORDER BY key`
+
+export function wakeUpsIn(database: Database): WakeUps {
+  const { query } = database
+  return {
+    storeId: () => database.id(),
+    async enrol(runId, queue) {
+      await query(ENROL, [runId, queue])
+    },
+    async isEnrolled(runId) {
+      return (await query('SELECT FROM lapwise_runs WHERE id = $1 AND queue IS NOT NULL', [runId])).length > 0
+    },
+    claim: async (queue, limit) => (await query<{ id: string }>(CLAIM, [queue, limit])).map(({ id }) => id),
+    async wake(runIds) {
+      await query(`UPDATE lapwise_runs SET ${WAKE} WHERE id = ANY($1)`, [runIds])
+    },
+    family: (runId) => query(MEMBERS, [runId]),
+  }
+}
+
+export function wakeUpsOf(store: Store): WakeUps | undefined {
+  return (store as { [WAKE_UPS]?: WakeUps })[WAKE_UPS]
+}
+
+export function requireWakeUps(store: Store): WakeUps {
+  const wakeUps = wakeUpsOf(store)
+  if (wakeUps) return wakeUps
+  throw invalid(
+    'A cluster keeps its runs in PostgreSQL. Give it the store postgres(url) from "lapwise/postgres", or ' +
+      '--store postgres://… on the command line.',
+  )
+}

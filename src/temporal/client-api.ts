@@ -1,0 +1,40 @@
+import type { Result } from '../core/result.ts'
+import type { AnyAgent, Redact } from '../runtime/agent.ts'
+import type { RunOptions, Runtime } from '../runtime/api.ts'
+import type { Input } from '../runtime/content.ts'
+import type { Progress } from '../runtime/host.ts'
+import type { Store } from '../runtime/store.ts'
+
+export interface ClientOptions {
+  /** From `postgres()`. */
+  store: Store
+  /** For their `output` schemas, prices and `redact`; their models and tools are never called here. */
+  agents?: readonly AnyAgent[]
+  /** Temporal's host and port. Default: Temporal's own settings, or `localhost:7233`. */
+  address?: string
+  redact?: Redact
+  /** Hears that Temporal could not be told about a run, which workers then find by themselves. Default: a warning. */
+  onError?: (error: Error) => void
+}
+
+export type SubmitOptions = Pick<RunOptions, 'id' | 'meta' | 'limits'>
+
+export interface WaitOptions {
+  /** Ends the wait, which rejects with the signal's reason. The run goes on. */
+  signal?: AbortSignal
+  /** Hears the events from now on. */
+  onProgress?: (item: Progress) => void
+}
+
+/**
+ * A `Runtime` whose runs are driven by workers. An approval or a message wakes its run with no `resume`, and
+ * listeners hear events but no deltas.
+ */
+export interface Client extends Omit<Runtime<never>, 'fork'> {
+  /** Stores a task for the workers, and returns the id of its run. */
+  submit(agent: AnyAgent, input: Input, options?: SubmitOptions): Promise<string>
+  /** The result, once the run has ended or waits for a person. Unlike `resume`, it changes nothing. */
+  wait(runId: string, options?: WaitOptions): Promise<Result<unknown>>
+  /** Ends this client's waits, and closes the store. The runs go on. */
+  close(): Promise<void>
+}

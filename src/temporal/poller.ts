@@ -1,0 +1,98 @@
+// A worker's side of Temporal: its connection, and a poller for each task queue.
+
+import type { Client } from '@temporalio/client'
+import type { Worker } from '@temporalio/worker'
+import { LapwiseError } from '../core/errors.ts'
+import { workflowCode } from './bundle.ts'
+import { peers, schedulerFailed, settingsOf } from './sdk.ts'
+import type { Activities } from './workflow.ts'
+
+interface PollerOptions {
+  address?: string
+  taskQueues: string[]
+  concurrency: number
+  advance: Activities['advance']
+}
+
+export interface Poller {
+  address: string
+  temporal: Client
+  /** Takes tasks until the signal aborts, then waits for those in hand. */
+  run(until: AbortSignal): Promise<void>
+}
+
+const HEARTBEAT_MS = 2000
+const ADVICE = 'Check that it is running, and its address, namespace, TLS and API key.'
+
+export async function connectWorker({ address: given, ...options }: PollerOptions): Promise<Poller> {
+  const [sdk, { Client }, activity, envconfig] = await peers('worker', () =>
+    Promise.all([
+      import('@temporalio/worker'),
+      import('@temporalio/client'),
+      import('@temporalio/activity'),
+      import('@temporalio/envconfig'),
+    ]),
+  )
+  const { namespace, connection: settings } = settingsOf(envconfig, given)
+  const { address } = settings
+  const fail = (cause: unknown): Promise<never> => Promise.reject(schedulerFailed(address, cause, ADVICE))
+
+  quieten(sdk)
+  const connection = await sdk.NativeConnection.connect(settings).catch(fail)
+  const workers: Worker[] = []
+  for (const taskQueue of options.taskQueues) {
+    const worker = sdk.Worker.create({
+      connection,
+      namespace,
+      taskQueue,
+      ...workflowCode(),
+      activities: { advance: asActivity(activity, options.advance) },
+      maxConcurrentActivityTaskExecutions: options.concurrency,
+      maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+      // A cached workflow is tied to its worker, and would wait for that worker after its death.
+      maxCachedWorkflows: 0,
+    })
+    workers.push(await worker.catch(fail))
+  }
+
+  async function run(until: AbortSignal): Promise<void> {
+    const stop = (): void => {
+      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown()
+    }
+    until.addEventListener('abort', stop)
+    await Promise.all(workers.map((worker) => worker.run())).catch(fail)
+    await connection.close()
+  }
+  return { address, temporal: new Client({ connection, namespace }), run }
+}
+
+/** Adds the heartbeat, and keeps the text of an error out of Temporal: it may quote a prompt or a key. */
+function asActivity(
+  { Context, ApplicationFailure }: typeof import('@temporalio/activity'),
+  advance: Activities['advance'],
+): Activities['advance'] {
+  return async (runId) => {
+    const context = Context.current()
+    const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS)
+    try {
+      return await advance(runId)
+    } catch (error) {
+      const type = error instanceof LapwiseError ? error.code : 'unexpected'
+      const failure = ApplicationFailure.create({ type, message: "See the worker's log.", category: 'BENIGN' })
+      throw Object.assign(failure, { stack: '' })
+    } finally {
+      clearInterval(heartbeat)
+    }
+  }
+}
+
+/** Left to itself, the SDK takes over the process's signals and logs every change of state. */
+function quieten({ Runtime, DefaultLogger, IllegalStateError }: typeof import('@temporalio/worker')): void {
+  try {
+    const telemetryOptions = { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } } as const
+    Runtime.install({ shutdownSignals: [], logger: new DefaultLogger('ERROR'), telemetryOptions })
+  } catch (error) {
+    // The program, or an earlier worker, has set the SDK up already.
+    if (!(error instanceof IllegalStateError)) throw error
+  }
+}

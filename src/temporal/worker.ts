@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import * as is from '../core/options.ts'
+import type { RuntimeOptions } from '../runtime/api.ts'
+import { hostOf } from '../runtime/runtime.ts'
+import type { Store } from '../runtime/store.ts'
+import { requireWakeUps } from '../stores/postgres/wake-ups.ts'
+import { type OnError, reporter } from './faults.ts'
+import { connectWorker } from './poller.ts'
+import { driveSlice } from './slice.ts'
+import { coalesced, sweep, taskQueueOf } from './sweep.ts'
+
+export interface WorkerOptions<Deps = unknown> extends RuntimeOptions<Deps> {
+  /** It serves the runs of these agents, with their subagents, and no others. */
+  agents: NonNullable<RuntimeOptions<Deps>['agents']>
+  /** From `postgres()`. */
+  store: Store
+  /** Temporal's host and port. Default: Temporal's own settings, or `localhost:7233`. */
+  address?: string
+  /** How many runs of each agent it drives at once. Default 50. */
+  concurrency?: number
+  /** Hears the faults that it will retry, such as an outage or a `deps` that throws. Default: a process warning. */
+  onError?: OnError
+}
+
+export interface Worker {
+  /** Resolves when the worker has closed. Rejects if Temporal has ended it, as for a key that is no longer valid. */
+  readonly closed: Promise<void>
+  /** Takes no more runs, lets each model call and tool in flight end, hands the runs on, and closes the store. */
+  close(): Promise<void>
+}
+
+const DEFAULT_CONCURRENCY = 50
+const SWEEP_MS = 250
+/** How long a drained worker waits for Temporal to take its last reports. Without them, runs go on as after a crash. */
+const FAREWELL_MS = 10_000
+const OPTIONS = {
+  agents: is.required(is.list),
+  store: is.required(is.record),
+  deps: is.callable,
+  redact: is.callable,
+  onProgress: is.callable,
+  leaseSeconds: is.positive,
+  address: is.text,
+  concurrency: is.count,
+  onError: is.callable,
+}
+
+/** Starts to serve runs that were submitted to a cluster. It resolves once it has reached the store and Temporal. */
+export async function startWorker<Deps = unknown>(options: WorkerOptions<Deps>): Promise<Worker> {
+  is.checkOptions('startWorker()', options, OPTIONS)
+  const { address, concurrency = DEFAULT_CONCURRENCY, onError, ...runtimeOptions } = options
+  const host = hostOf(runtimeOptions, options.store)
+  const wakeUps = requireWakeUps(host.store)
+  const agents = [...new Set(options.agents.map(({ name }) => name))]
+  if (agents.length === 0) throw is.invalid('startWorker(): "agents" is empty. List the agents that it should serve.')
+
+  const report = reporter(onError)
+  const slices = new Set<Promise<unknown>>()
+  const draining = new AbortController()
+  const isDraining = (): boolean => draining.signal.aborted
+
+  async function advance(runId: string): Promise<boolean> {
+    if (isDraining()) return true
+    const slice = driveSlice(host, wakeUps, runId, isDraining)
+    slices.add(slice)
+    try {
+      const hasMore = await slice
+      // A run that comes to rest may have started subagents, or woken its parent.
+      if (!hasMore) void sweepAll()
+      return hasMore
+    } catch (error) {
+      report(error)
+      throw error
+    } finally {
+      slices.delete(slice)
+    }
+  }
+
+  const sweepAll = coalesced(async () => {
+    for (const agent of agents) {
+      let hasMore = true
+      while (hasMore && !isDraining()) {
+        hasMore = (await sweep({ ...poller, wakeUps }, agent).catch(report)) === true
+      }
+    }
+  })
+
+  const taskQueues = await Promise.all(agents.map((agent) => taskQueueOf(wakeUps, agent)))
+  const poller = await connectWorker({ address, taskQueues, concurrency, advance })
+
+  async function serve(): Promise<void> {
+    const polling = poller.run(draining.signal).finally(() => draining.abort())
+    const sweeps = setInterval(() => void sweepAll(), SWEEP_MS)
+    const drained = new Promise((resolve) => draining.signal.addEventListener('abort', resolve))
+    await Promise.race([drained, polling.catch(() => undefined)])
+    clearInterval(sweeps)
+    await Promise.allSettled(slices)
+    try {
+      await Promise.race([polling, sleep(FAREWELL_MS, undefined, { ref: false })])
+    } finally {
+      await host.store.close()
+    }
+  }
+
+  const closed = serve()
+  return {
+    closed,
+    close() {
+      draining.abort()
+      return closed
+    },
+  }
+}
