@@ -137,8 +137,15 @@ describe('dates', () => {
       short: ['1-Feb-24', '30 Sep 2024'],
       long: ['February 1, 2024', 'Sep 30, 2024'],
       'Usage Date': ['45323', '45565'],
+      ChargePeriodStart: ['45323', '45565'],
     })
     for (const [name, cells] of Object.entries(values)) expect(cells, name).toEqual(['2024-02-01', '2024-09-30'])
+  })
+
+  test('as day numbers stay numbers unless the name is clear, with a note where it is not', async () => {
+    const { values, notes } = await valuesOf({ start: ['45323'], salary: ['45323'], update: ['45323'] })
+    expect(values).toEqual({ start: ['45323'], salary: ['45323'], update: ['45323'] })
+    expect(notes).toEqual([expect.stringMatching(/"start" .* may hold spreadsheet dates/)])
   })
 
   test('with times are given in UTC', async () => {

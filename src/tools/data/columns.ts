@@ -81,7 +81,8 @@ async function readNumbers(found: Numbers, setting: Setting): Promise<Reading> {
 
   const { mark, note: assumed } = markFor(found, setting)
   const digits = await digitsOf(setting.sql, found.values, mark)
-  if (units.length === 0 && holdsSerialDates(setting.name, found.least, found.most)) {
+  const isDates = units.length === 0 ? holdsSerialDates(setting.name, found.least, found.most) : 'no'
+  if (isDates === 'yes') {
     const type = digits.fraction > 0 ? 'TIMESTAMP' : 'DATE'
     const read = (cell: string): string => `(${serialMoment(numberText(cell, mark))})::${type}`
     return { type, read, note: `holds numbers such as ${found.least}, which were read as spreadsheet dates.` }
@@ -90,6 +91,7 @@ async function readNumbers(found: Numbers, setting: Setting): Promise<Reading> {
   if (!exact) return { ...TEXT, note: `is text, because its numbers have up to ${digits.whole} digits.` }
   const notes = [
     assumed,
+    isDates === 'maybe' && 'was read as numbers, but may hold spreadsheet dates: days since 1899-12-30.',
     units[0] && `is in ${units[0]}.`,
     exact.scale < digits.fraction && `is rounded to ${exact.scale} decimal places.`,
   ]

@@ -28,9 +28,12 @@ export function momentOf(cell: string, order: DateOrder): string {
     ELSE try_cast(trim(${day} || ' ' || ${clock}) AS TIMESTAMPTZ)::TIMESTAMP END`
 }
 
-/** Spreadsheets count days from the end of 1899. Only a column named as a date, within 1954 to 2064, is read so. */
-export function holdsSerialDates(name: string, least: number, most: number): boolean {
-  return /(?:^|[^A-Za-z])(?:date|DATE)$|Date$|^[Dd]ate\b|^[Dd]atum$/.test(name) && least >= 20_000 && most <= 60_000
+/** Spreadsheets count days from the end of 1899. Only its name can show that a column within 1954 to 2064 holds them. */
+export function holdsSerialDates(name: string, least: number, most: number): 'yes' | 'maybe' | 'no' {
+  if (least < 20_000 || most > 60_000) return 'no'
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])|[^A-Za-z]+/g, ' ').trim()
+  if (/^date\b|\b(?:date|date ?time|datum|period (?:start|end))$/i.test(words)) return 'yes'
+  return /\b(?:start|end|day|month|period|time|timestamp|at|created|updated)$/i.test(words) ? 'maybe' : 'no'
 }
 
 export function serialMoment(days: string): string {
