@@ -65,7 +65,7 @@ export async function retrace(recording: Recording, agent: AnyAgent, { deps }: R
 async function inherit({ recorded, today }: Pair, event: RunEvent, forkedAt: number): Promise<undefined> {
   fold(recorded, event)
   today.take(event, event)
-  if (event.seq === forkedAt) today.take(await today.configuration(recorded.config.models), { at: event.at })
+  if (event.seq === forkedAt) today.take(await today.configuration(recorded.config), { at: event.at })
 }
 
 async function follow(pair: Pair, event: RunEvent): Promise<Difference | undefined> {
@@ -84,7 +84,7 @@ async function follow(pair: Pair, event: RunEvent): Promise<Difference | undefin
 async function counterpartOf({ recorded, today }: Pair, event: RunEvent): Promise<NewEvent | undefined> {
   switch (event.type) {
     case 'agent.configured':
-      return today.configuration(event.config.models)
+      return today.configuration(event.config)
     case 'model.started':
     case 'turn.ended':
       return today.nextMove(clockAt(recorded, event))

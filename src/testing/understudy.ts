@@ -1,10 +1,10 @@
+import { type Config, mergeLimits, type ToolConfig } from '../core/config.ts'
 import { decide } from '../core/decide.ts'
 import type * as Events from '../core/events.ts'
 import type { AnswerChecked, NewEvent, ToolFinished } from '../core/events.ts'
 import { fold } from '../core/fold.ts'
 import { textOf } from '../core/messages.ts'
 import type { Now } from '../core/next.ts'
-import type { ModelProfile } from '../core/profile.ts'
 import { type Call, initialState, type State } from '../core/state.ts'
 import type { AnyAgent } from '../runtime/agent.ts'
 import { checkAnswer } from '../runtime/check-answer.ts'
@@ -13,6 +13,7 @@ import type { Host } from '../runtime/host.ts'
 import { emptyKit, equipFor, type Kit } from '../runtime/kit.ts'
 import { observe } from '../runtime/observe.ts'
 import { screen } from '../runtime/screen.ts'
+import { type Tool, tool } from '../runtime/tool.ts'
 import type { RecordedRun } from './recording.ts'
 
 type Ruled = Events.ApprovalRequested | Events.ToolStarted | Events.ChildStarted | ToolFinished
@@ -42,11 +43,11 @@ export class Understudy {
     else this.state.activeMs += ms ?? 0
   }
 
-  /** Today's agent on the recorded models, whose replies are the ones at hand. */
-  async configuration(models: ModelProfile[]): Promise<NewEvent> {
+  /** Today's agent on the recorded models. Limits that it leaves open stay as they were: the command line sets its own. */
+  async configuration({ models, limits }: Config): Promise<NewEvent> {
     const { kit, config } = await equipFor(models, this.host, this.state)
     this.#kit = kit
-    return { type: 'agent.configured', config }
+    return { type: 'agent.configured', config: { ...config, limits: mergeLimits(limits, config.limits) } }
   }
 
   hasBrief(tool: string): boolean {
@@ -102,7 +103,7 @@ export class Understudy {
   /** Puts a call to today's schemas and gates. An approval that they ask for too keeps its recorded id and expiry. */
   async rule(recorded: Ruled): Promise<NewEvent> {
     const call = this.#callOf(recorded)
-    if (call.child) return recorded
+    if (call.child || this.#kit.tools.get(call.part.name)?.run === notHere) return recorded
     const { events } = await screen(this, this.#kit, [call])
     const objection = events.find((event) => 'call' in event && event.call === recorded.call)
     if (objection)
@@ -145,6 +146,15 @@ export class Understudy {
   #callOf({ call }: Ruled): Call {
     return this.state.calls.find(({ part }) => part.id === call) as Call
   }
+}
+
+/** Stands in for a tool that cannot be had offline, such as an MCP server's. Its calls are judged as they were. */
+export function recordedTool({ description, schema, effect, polls, pinned }: ToolConfig): Tool {
+  return tool({ description, input: schema, effect, polls, pinned, brief: notHere, run: notHere })
+}
+
+function notHere(): never {
+  throw new Error('A recorded tool cannot run.')
 }
 
 /** Recorded text has been redacted once, and a second pass need not give the same. */

@@ -1,13 +1,14 @@
 import type { Command } from 'commander'
 import { readRecording } from '../../testing/recording.ts'
 import { retrace } from '../../testing/retrace.ts'
-import { agentOption, loadAgentFile } from '../agent-file.ts'
+import { agentOption } from '../agent-file.ts'
 import { EXIT } from '../exit.ts'
+import { agentForReplay } from '../replay-agent.ts'
 import { printJson, stdout, type Style } from '../terminal.ts'
 import { counted, visible } from '../text.ts'
 
 interface Flags {
-  agent: string
+  agent?: string
   json?: true
 }
 
@@ -18,15 +19,14 @@ export function register(program: Command): void {
     .command('replay')
     .description("hold today's agent against an exported run, offline, and show the first difference")
     .argument('<file>', 'from "lapwise export"')
-    .addOption(agentOption().makeOptionMandatory())
+    .addOption(agentOption())
     .option('--json', 'print the outcome as JSON')
     .action(replayFile)
 }
 
 async function replayFile(file: string, flags: Flags): Promise<void> {
   const recording = await readRecording(file)
-  needNoKey()
-  const { agent, deps } = await loadAgentFile(flags.agent)
+  const { agent, deps } = await agentForReplay(recording.root.state, flags.agent)
   const outcome = await retrace(recording, agent, { deps })
   const { difference, requests, runs } = outcome
   if (difference) process.exitCode = EXIT.failed
@@ -36,10 +36,4 @@ async function replayFile(file: string, flags: Flags): Promise<void> {
   stdout.line(`${visible(difference.message)}\n`)
   for (const line of visible(difference.diff).split('\n'))
     stdout.line(stdout.paint(DIFF_STYLES[line.charAt(0)] ?? [], line))
-}
-
-/** An agent file names its model as it loads, and a vendor's name demands a key. No model is called, so none is needed. */
-function needNoKey(): void {
-  process.env.LLM_MODEL ||= 'recorded'
-  process.env.LLM_BASE_URL ||= 'https://replay.invalid/v1'
 }
