@@ -217,9 +217,10 @@ async function eventfulRun(random: () => number) {
       () => runtime.resume('run'),
       () => runtime.run(runner, 'Again', { id: 'run' }),
     )
-    const result = await goOn().catch((error) => void expect(error.code).toBe('store_failed'))
-    for (const { id } of result?.pending ?? [])
-      await pick(outsider.approve, outsider.approve, outsider.deny, () => {})(id)
+    const result = await goOn().catch((error) => {
+      expect(error.code).toBe('store_failed')
+    })
+    for (const { id } of result?.pending ?? []) await outsider[pick('approve', 'approve', 'deny', 'none')]?.(id)
     if (random() < 0.15) await outsider.cancel('run')
   }
   return { runner, store }

@@ -27,7 +27,7 @@ function openCopy(acted: string[] = []) {
 
 it('holds every kind of line that format 1 has', () => {
   const lines = ['story', 'fork'].flatMap((id) => parsed(readFileSync(saved(`${id}.jsonl`), 'utf8')))
-  expect([...new Set(lines.map(({ type }) => type))].sort().join(' ')).toBe(
+  expect([...new Set<string>(lines.map(({ type }) => type))].sort().join(' ')).toBe(
     'agent.configured answer.checked approval.requested approval.resolved blob cancel.requested child.reported ' +
       'child.started context.compacted export.ended export.started input.received limits.changed model.failed ' +
       'model.finished model.started note.added run.created run.forked tool.finished tool.started turn.ended turn.resumed',

@@ -38,9 +38,9 @@ export interface Cli {
   /** The path of the default store, which does not exist at first. */
   store: string
   env: Record<string, string | undefined>
-  run(args: string[], options?: CommandOptions): Promise<Exited>
+  run: (args: string[], options?: CommandOptions) => Promise<Exited>
   /** For a command that is signalled or that serves. It is killed when the test ends. */
-  start(args: string[], options?: CommandOptions): Started
+  start: (args: string[], options?: CommandOptions) => Started
 }
 
 /** None of this process's keys or settings reach the command. Agent files can import from 'lapwise'. */
