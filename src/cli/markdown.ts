@@ -9,7 +9,8 @@ type Paint = Output['paint']
 
 /** Parsing slows sharply on long runs of markers, and deep nesting overflows the stack. */
 const MAX_PARSED_CHARS = 64 * 1024
-const PATHOLOGICAL = /^[\s>*+-]{200}|(?:[*_[(`~<!\\][^*_[(`~<!\\\n]*){1000}/m
+const MAX_MARKERS_IN_A_LINE = 1000
+const DEEP_NESTING = /^(?: *(?:>|[*+-] |\d+[.)] )){30}/m
 
 /** Untrusted Markdown as lines that fit the output. */
 export function markdownLines(text: string, output: Pick<Output, 'paint' | 'columns'>): string[] {
@@ -17,19 +18,22 @@ export function markdownLines(text: string, output: Pick<Output, 'paint' | 'colu
   return isTame(source) ? blocks(Lexer.lex(source), output.columns, output.paint, true) : source.split('\n')
 }
 
-/** Parts plain text into the blocks that more text cannot change, and the rest. */
-export function splitSettled(source: string): [settled: string, open: string] {
+/** Parts streaming text into the blocks that more text cannot change, and the rest. */
+export function splitSettled(text: string): [settled: string, open: string] {
+  const source = text.replaceAll('\r', '')
   if (!isTame(source)) return [source, '']
-  const tokens = Lexer.lex(source)
-  const last = tokens.findLastIndex(({ type }) => type !== 'space')
+  const last =
+    Lexer.lex(source)
+      .findLast(({ type }) => type !== 'space')
+      ?.raw.trimEnd() ?? ''
   // A lone "2" after a list may yet become its next item.
-  const mayJoinList = tokens[last]?.raw.trim().match(/^\d+[.)]?$/)
-  const length = mayJoinList ? 0 : tokens.slice(0, Math.max(0, last)).reduce((sum, { raw }) => sum + raw.length, 0)
-  return [source.slice(0, length), source.slice(length)]
+  const start = /^(\d+[.)]?)?$/.test(last) ? 0 : Math.max(0, source.lastIndexOf(last))
+  return [source.slice(0, start), source.slice(start)]
 }
 
 function isTame(source: string): boolean {
-  return source.length <= MAX_PARSED_CHARS && !PATHOLOGICAL.test(source)
+  if (source.length > MAX_PARSED_CHARS || DEEP_NESTING.test(source)) return false
+  return source.split('\n').every((line) => line.split(/[*_[`~<]/).length <= MAX_MARKERS_IN_A_LINE)
 }
 
 function blocks(tokens: Token[], columns: number, paint: Paint, isSpaced: boolean): string[] {

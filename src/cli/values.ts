@@ -4,7 +4,7 @@ import { InvalidArgumentError } from 'commander'
 import ms from 'ms'
 import type { Price } from '../core/money.ts'
 
-const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/
+const DOLLARS = /^\$?(\d{1,9}(\.\d*)?|\.\d+)$/
 
 export function parseWhole(text: string): number {
   if (/^\d{1,15}$/.test(text)) return Number(text)

@@ -1,0 +1,137 @@
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { parse } from 'csv-parse/sync'
+import { beforeAll, describe, expect, test } from 'vitest'
+import { BROKEN_PROJECT, calling, modelServer } from '../support/cli-model.ts'
+import { cli } from '../support/cli.ts'
+import { sharedData } from '../support/shared.ts'
+import { commitAll, freshClone, projectWith, sh } from './checkout.ts'
+
+const DEMO_ANSWER = 'The file has 3 items.'
+const billing = sharedData('billing')
+
+let scratch: string
+let clone: string
+let tarball: string
+let firstStart: string
+
+beforeAll(async () => {
+  scratch = mkdtempSync(join(tmpdir(), 'lapwise-package-'))
+  clone = join(scratch, 'clone')
+  await freshClone(clone)
+  firstStart = await sh(clone, 'npm', 'start')
+  await sh(clone, 'npm', 'pack', '--pack-destination', scratch)
+  tarball = join(
+    scratch,
+    readdirSync(scratch).find((name) => name.endsWith('.tgz'))!,
+  )
+  await projectWith(join(scratch, 'packed'), tarball)
+  return () => rmSync(scratch, { recursive: true, force: true })
+})
+
+/** A user whose `lapwise` is the installed command. */
+function installed(files: Record<string, string>, env: Record<string, string>) {
+  return cli(files, { ...env, TSX_TSCONFIG_PATH: undefined }, [join(scratch, 'packed/node_modules/.bin/lapwise')])
+}
+
+describe('a fresh clone', () => {
+  test('installs and runs the demo with npm start alone, and stays unchanged', async () => {
+    expect(firstStart).toContain(DEMO_ANSWER)
+    expect(await sh(clone, 'git', 'status', '--porcelain')).toBe('')
+  })
+
+  test('installs and tests with npm test alone', async () => {
+    rmSync(join(clone, 'node_modules'), { recursive: true })
+    expect(await sh(clone, 'npm', 'test', '--', 'src/stores')).toMatch(/Tests +\d+ passed/)
+  })
+
+  test('packs what publint and attw find no fault with', async () => {
+    expect(await sh(clone, 'npx', '--no', '--', 'publint', 'run', tarball, '--strict')).toContain('All good')
+    await sh(clone, 'npx', '--no', '--', 'attw', tarball, '--profile', 'esm-only')
+    expect(await sh(clone, 'tar', '-tzf', tarball)).not.toMatch(/\.test\./)
+  })
+})
+
+describe.each(['packed', 'git'])('installed (%s)', (source) => {
+  let project: string
+  beforeAll(async () => {
+    project = join(scratch, source)
+    if (source === 'git') await projectWith(project, `git+file://${clone}`)
+  })
+  const lapwise = (...args: string[]) => sh(project, join(project, 'node_modules/.bin/lapwise'), ...args)
+
+  test('runs the demo, and loads every command', async () => {
+    expect(await lapwise('demo')).toContain(DEMO_ANSWER)
+    expect(await lapwise('--help')).toContain('forecast')
+  })
+
+  test('is a library, whose agents the command loads from TypeScript', async () => {
+    const imports = "import { agent, run } from 'lapwise'\nimport { scripted } from 'lapwise/testing'\n"
+    const hello = "agent({ model: scripted(['Hello there']) })"
+    writeFileSync(join(project, 'main.mjs'), `${imports}console.log((await run(${hello}, 'Hi')).output)`)
+    writeFileSync(join(project, 'agent.ts'), `${imports}const typed: object = ${hello}\nexport default typed`)
+    expect(await sh(project, 'node', 'main.mjs')).toBe('Hello there\n')
+    expect(await lapwise('run', 'Hi', '--agent', 'agent.ts')).toMatch(/^Hello there\n/)
+  })
+
+  test("installs none of the cluster's packages", () => {
+    const names = Object.keys(
+      JSON.parse(readFileSync(join(project, 'node_modules/.package-lock.json'), 'utf8')).packages,
+    )
+    expect(names).toContain('node_modules/commander')
+    expect(names.filter((name) => /node_modules\/(pg$|pg-|@temporalio)/.test(name))).toEqual([])
+  })
+})
+
+describe('the installed command', () => {
+  test('fixes a failing test, and verifies it', async () => {
+    const model = await modelServer(
+      'Nothing is wrong.',
+      calling('shell', { command: 'npm test' }),
+      calling('search', { pattern: 'function add' }),
+      calling('edit_file', { path: 'add.js', old_text: 'a - b', new_text: 'a + b' }),
+      'Fixed the sign.',
+    )
+    const user = installed(BROKEN_PROJECT, model.env)
+    await commitAll(user.folder)
+    await expect(sh(user.folder, 'npm', 'test')).rejects.toThrow('AssertionError')
+
+    const flags = ['--verify', 'npm test', '--max-usd', '2', '--price', '3,15', '--yes']
+    const { code, stdout, stderr } = await user.run(['run', 'fix the failing test', ...flags])
+    expect({ code, stdout }, stderr).toEqual({ code: 0, stdout: 'Fixed the sign.\n' })
+    expect(stderr).toMatch(/The check failed[^]*Check +passed: npm test\n +Changed +add.js\n/)
+    expect(model.results().slice(0, 2)).toEqual([
+      expect.stringContaining('AssertionError'),
+      expect.stringContaining('add.js'),
+    ])
+    expect(await sh(user.folder, 'git', 'status', '--porcelain')).toBe(' M add.js\n')
+    await sh(user.folder, 'npm', 'test')
+  })
+
+  test.skipIf(!billing).each([
+    ['focus_sample.csv', 'BilledCost'],
+    ['aws_cur_sample.csv', 'lineItem/UnblendedCost'],
+    ['azure_ea_sample.csv', 'CostInBillingCurrency'],
+  ])('totals %s to the cent, and runs nothing but one SELECT', async (name, column) => {
+    const path = join(billing!, name)
+    const rows = parse<Record<string, string>>(readFileSync(path), { columns: true, bom: true })
+    const total = rows.reduce((sum, row) => sum + Number(row[column]), 0)
+    const statements = [
+      'DROP TABLE data',
+      "COPY data TO 'copy.csv'",
+      'SELECT 1; SELECT 2',
+      `SELECT sum("${column}") FROM data`,
+    ]
+    const model = await modelServer(...statements.map((sql) => calling('query_data', { sql })), 'Summed.')
+    const user = installed({}, model.env)
+
+    const { code, stderr } = await user.run(['run', 'What is the total?', '--data', path])
+    expect(code, stderr).toBe(0)
+    const results = model.results()
+    expect(results.slice(0, 3)).toEqual(Array(3).fill(expect.stringContaining('Refused')))
+    expect(total).toBeGreaterThan(1)
+    expect(Number(results[3]!.split('\n')[1])).toBeCloseTo(total, 6)
+    expect(existsSync(join(user.folder, 'copy.csv'))).toBe(false)
+  })
+})
