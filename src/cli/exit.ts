@@ -6,6 +6,9 @@ import { plain } from './text.ts'
 /** The exit code for each status of a result, and for wrong usage. */
 export const EXIT = { completed: 0, failed: 1, usage: 2, waiting: 3, stopped: 4 } as const
 
+/** Under `npx` one Ctrl-C arrives twice: from the terminal, and from npm. */
+const ECHO_MS = 1000
+
 const USAGE_ERRORS: readonly ErrorCode[] = [
   'invalid_argument',
   'model_not_configured',
@@ -49,11 +52,18 @@ export async function exitWhenFlushed(): Promise<never> {
   process.exit()
 }
 
-/** Aborts on Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C ends the process at once. */
+/** Aborts on Ctrl-C, SIGTERM or the closing of its terminal. A second Ctrl-C ends the process at once. */
 export function interruption(): AbortSignal {
   const controller = new AbortController()
-  const abort = (): void => controller.abort()
-  process.on('SIGTERM', abort).on('SIGHUP', abort)
-  process.on('SIGINT', () => (controller.signal.aborted ? process.exit(EXIT.stopped) : abort()))
+  const isAtTerminal = process.stderr.isTTY
+  let firstAt = Infinity
+  process.on('SIGTERM', () => controller.abort())
+  // Node undoes `nohup`, so a run that prints to a file is kept going here.
+  process.on('SIGHUP', () => (isAtTerminal ? controller.abort() : undefined))
+  process.on('SIGINT', () => {
+    if (performance.now() - firstAt > ECHO_MS) process.exit(EXIT.stopped)
+    firstAt = Math.min(firstAt, performance.now())
+    controller.abort()
+  })
   return controller.signal
 }

@@ -70,6 +70,11 @@ export async function withSession(
 
 /** Says which run this is, on what model, and under which limits, and gives those. `earlier` is the run that goes on. */
 export async function announce({ agent, limits }: Session, title: string, earlier?: State): Promise<Limits> {
+  const owner = earlier?.path[0] ?? agent.name
+  if (owner !== agent.name) {
+    const next = 'Give --agent the file that exports it.'
+    throw new LapwiseError('agent_not_found', `This run needs the agent "${owner}", not "${agent.name}". ${next}`)
+  }
   const { id: model } = await agent.model.profile()
   const chosenUsd = limits.usd ?? earlier?.overrides.usd
   const usd = chosenUsd ?? agent.limits?.usd

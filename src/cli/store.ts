@@ -67,7 +67,8 @@ export async function withStore<Value>(
 
 /** The end of a printed command, so that it finds the same store from any folder. A password is never printed. */
 export function storeSuffix(flags: StoreFlags): string {
-  if (flags.store === undefined) return ''
   const location = storeLocation(flags)
+  // A URL in LAPWISE_STORE is left there, where it keeps its password.
+  if (flags.store === undefined && (!process.env.LAPWISE_STORE || isUrl(location))) return ''
   return ` --store ${shellWord(isUrl(location) ? withoutPassword(location) : location)}`
 }

@@ -34,7 +34,7 @@ async function fork(prefix: string, message: string | undefined, flags: ForkFlag
     const id = newId(6)
     const meta = { ...source.meta, ...metaOf(session.setup) }
     // A fork inherits its source's laps and limits, and none of its spend.
-    const copy = { ...initialState(id), steps: step, overrides: state.overrides }
+    const copy = { ...initialState(id), path: state.path, steps: step, overrides: state.overrides }
     await announce(session, `Run ${id}`, copy)
     await conduct(session, {
       begin: (options) => session.runtime.fork(source.id, { ...options, id, step, message, meta }),
