@@ -265,6 +265,7 @@ describe('reading an export', () => {
       'journal_damaged',
       /no event type "note.lost"/,
     ],
+    ['a lost field', () => story.replace('"reservation"', '"other"'), 'journal_damaged', /cannot be followed at event/],
     ['two exports', () => story + story, 'journal_damaged', /holds one export/],
     ['a newer format', () => story.replace('"format":1', '"format":2'), 'format_too_new', /Upgrade Lapwise/],
   ])('refuses %s', async (_what, content, code, message) => {

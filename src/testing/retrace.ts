@@ -1,6 +1,7 @@
 // A replay folds a recording twice: as it was, and as today's agent would have had it. What came from the world goes
 // into both. What the runtime decided is decided again, on the recorded clock, and compared.
 
+import { LapwiseError } from '../core/errors.ts'
 import type { ModelStarted, NewEvent, RunEvent } from '../core/events.ts'
 import { fold } from '../core/fold.ts'
 import type { Now } from '../core/next.ts'
@@ -46,7 +47,8 @@ export async function retrace(recording: Recording, agent: AnyAgent, { deps }: R
     const forkedAt = run.events.findLast(({ type }) => type === 'run.forked')?.seq ?? 0
 
     for (const event of run.events) {
-      const difference = event.seq <= forkedAt ? await inherit(pair, event, forkedAt) : await follow(pair, event)
+      const step = event.seq <= forkedAt ? inherit(pair, event, forkedAt) : follow(pair, event)
+      const difference = await step.catch((error: unknown) => blame(runId, event, error))
       if (difference) return difference
       if (event.type === 'model.started' && event.seq > forkedAt) counts.requests++
 
@@ -59,6 +61,13 @@ export async function retrace(recording: Recording, agent: AnyAgent, { deps }: R
 
   const difference = await visit(recording.root)
   return { ...counts, difference }
+}
+
+/** The fold does not look at every field, so one that was edited away is first missed by the rules. */
+function blame(runId: string, { seq }: RunEvent, cause: unknown): never {
+  if (!(cause instanceof TypeError)) throw cause
+  const message = `The export cannot be followed at event ${seq} of run ${runId}: ${cause.message}. Export the run again.`
+  throw new LapwiseError('journal_damaged', message, { cause })
 }
 
 /** What a fork copied was another run's doing, perhaps with another agent, so it is not put to the test. */
