@@ -6,6 +6,7 @@ import { invalid } from '../core/options.ts'
 import { type PendingApproval, pendingOf } from '../core/result.ts'
 import { createRuntime } from '../library.ts'
 import type { Store } from '../runtime/store.ts'
+import { isInCluster } from '../stores/postgres/wake-ups.ts'
 import { currentUser } from './approvals.ts'
 import { callLine } from './call-text.ts'
 import { findRun } from './ids.ts'
@@ -45,7 +46,7 @@ export function answer(verb: 'approve' | 'deny', given: string, flags: AnswerFla
     const lines = [
       ...(decision.isNew ? [`${verdict}:`, ...answered] : [repeated]),
       ...(others.length > 0 ? ['Still waiting:', ...others] : []),
-      'To go on:',
+      (await isInCluster(store, decision.runId)) ? 'A worker goes on with it. To follow:' : 'To go on:',
       `  lapwise resume ${shellWord(decision.runId)}${storeSuffix(flags)}`,
     ]
     stderr.line(plain(lines.join('\n')))

@@ -3,7 +3,7 @@ import type { PendingApproval, Result } from '../core/result.ts'
 import type { ResumeOptions } from '../runtime/api.ts'
 import { isLapwiseError } from './exit.ts'
 import { requestLines } from './request-text.ts'
-import type { Session } from './session.ts'
+import type { Follower } from './session.ts'
 import type { Output } from './terminal.ts'
 import { plain, visible } from './text.ts'
 
@@ -25,7 +25,7 @@ const QUESTION = 'Allow it? y, n, or n and a reason: '
 
 /** Answers approvals, from the flags or from a person, and resumes, until the run ends or nobody answers. */
 export async function seeThrough(
-  session: Session,
+  session: Follower,
   first: Result<unknown>,
   audience: Audience,
   options: ResumeOptions,
@@ -56,7 +56,7 @@ export function currentUser(): string | undefined {
 }
 
 /** `--yes` never repeats a call that may have taken effect. */
-function byFlag({ setup: { flags } }: Session, { tool, reason }: PendingApproval, output: Output): Answer | undefined {
+function byFlag({ setup: { flags } }: Follower, { tool, reason }: PendingApproval, output: Output): Answer | undefined {
   if (flags.denyAll) return { approved: false, by: '--deny-all', reason: 'Nobody is here to approve calls.' }
   if (!flags.yes || reason !== 'policy') return undefined
   output.line(output.paint('yellow', `  Approved by --yes: ${visible(tool)}`))
@@ -78,7 +78,7 @@ async function byPerson(pending: PendingApproval, { output, ask }: Audience): Pr
   return undefined
 }
 
-async function record({ runtime }: Session, { id }: PendingApproval, answer: Answer, output: Output): Promise<void> {
+async function record({ runtime }: Follower, { id }: PendingApproval, answer: Answer, output: Output): Promise<void> {
   const { approved, ...options } = answer
   try {
     await (approved ? runtime.approve(id, options) : runtime.deny(id, options))

@@ -3,7 +3,7 @@ import { isRecord } from '../core/options.ts'
 import type { SideEffect } from '../core/result.ts'
 import { ripgrep } from '../tools/files/ripgrep.ts'
 import { Workspace } from '../tools/files/workspace.ts'
-import type { Session } from './session.ts'
+import type { Follower } from './session.ts'
 
 /** The size and time of each file, by name. */
 type Snapshot = Map<string, string>
@@ -19,9 +19,9 @@ export async function watchFiles({
   agent,
   setup,
   hidden,
-}: Session): Promise<(effects: SideEffect[]) => Promise<string[]>> {
+}: Follower): Promise<(effects: SideEffect[]) => Promise<string[]>> {
   const workspace = new Workspace({ root: setup.folder, hidden })
-  const before = agent.tools.shell && !agent.readOnly ? await snapshotOf(workspace) : undefined
+  const before = agent?.tools.shell && !agent.readOnly ? await snapshotOf(workspace) : undefined
   return async (effects) => {
     const written = effects.flatMap((effect) => writtenBy(effect) ?? []).map((path) => workspace.nameOf(path))
     const after = before && effects.some(({ tool }) => tool === 'shell') ? await snapshotOf(workspace) : undefined

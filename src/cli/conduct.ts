@@ -6,7 +6,7 @@ import { EXIT } from './exit.ts'
 import { LapPrinter } from './laps.ts'
 import { askAtTerminal } from './question.ts'
 import { answerOf, reportLines } from './report.ts'
-import type { Session } from './session.ts'
+import type { Follower } from './session.ts'
 import { printJson, stderr, stdout } from './terminal.ts'
 import { plain } from './text.ts'
 
@@ -21,7 +21,7 @@ export interface Conduct {
 }
 
 /** Drives one turn in view: its laps, its approvals, its answer, the closing report and the exit code. */
-export async function conduct(session: Session, { begin, earlier, resumeFlags = '', json }: Conduct): Promise<void> {
+export async function conduct(session: Follower, { begin, earlier, resumeFlags = '', json }: Conduct): Promise<void> {
   const { signal, limits, storeSuffix, setup } = session
   const printer = new LapPrinter()
   if (earlier) printer.continueFrom(earlier)

@@ -35,6 +35,12 @@ export interface Session {
   storeSuffix: string
 }
 
+/** What is needed to follow a run and answer its approvals. A cluster's run has no agent in this process. */
+export type Follower = Omit<Session, 'store' | 'agent' | 'runtime'> & {
+  agent?: Agent<unknown>
+  runtime: Pick<Runtime, 'approve' | 'deny' | 'resume'>
+}
+
 /** Builds the agent in its folder, opens the store, and closes everything afterwards. A bad setup creates no store. */
 export async function withSession(
   setup: Setup,
@@ -69,7 +75,11 @@ export async function withSession(
 }
 
 /** Says which run this is, on what model, and under which limits, and gives those. `earlier` is the run that goes on. */
-export async function announce({ agent, limits }: Session, title: string, earlier?: State): Promise<Limits> {
+export async function announce(
+  { agent, limits }: Pick<Session, 'agent' | 'limits'>,
+  title: string,
+  earlier?: State,
+): Promise<Limits> {
   const owner = earlier?.path[0] ?? agent.name
   if (owner !== agent.name) {
     const next = 'Give --agent the file that exports it.'

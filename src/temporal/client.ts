@@ -11,7 +11,7 @@ import { answerApproval, checkId, reopen, rootIdOf, sendMessage, submit } from '
 import { checkAgent, checkRunId, hostOf, RESUME_OPTIONS, RUN_OPTIONS, streamOf } from '../runtime/runtime.ts'
 import { requireWakeUps } from '../stores/postgres/wake-ups.ts'
 import type { Client, ClientOptions, SubmitOptions, WaitOptions } from './client-api.ts'
-import { openDoorbell } from './doorbell.ts'
+import { type Doorbell, openDoorbell } from './doorbell.ts'
 import { reporter } from './faults.ts'
 import { follow, type Heard, heardSoFar } from './follow.ts'
 
@@ -26,20 +26,27 @@ const OPTIONS = {
 /** A client of a cluster. It needs only the store to be up: whatever Temporal misses, the workers find there. */
 export async function createClient(options: ClientOptions): Promise<Client> {
   is.checkOptions('createClient()', options, OPTIONS)
-  const { address, onError, ...runtimeOptions } = options
-  const { store } = options
+  const doorbell = await openDoorbell(requireWakeUps(options.store), options.address, reporter(options.onError))
+  return buildClient(options, doorbell)
+}
+
+/** Without a doorbell, it leaves Temporal to the workers altogether. */
+export function buildClient(
+  { address: _address, onError, ...runtimeOptions }: ClientOptions,
+  doorbell?: Doorbell,
+): Client {
+  const { store } = runtimeOptions
   const agents = new Map<string, AnyAgent>()
   const host = hostOf<never>(runtimeOptions, store, agents)
   const local = createRuntime<never>(runtimeOptions)
   const wakeUps = requireWakeUps(store)
   const report = reporter(onError)
-  const doorbell = await openDoorbell(wakeUps, address, report)
   const waits = new Set<AbortController>()
 
   async function handOver(journal: Journal): Promise<Journal> {
     const [agent = ''] = journal.state.path
     await wakeUps.enrol(journal.state.runId, agent)
-    doorbell.ring(agent)
+    doorbell?.ring(agent)
     return journal
   }
 
@@ -115,7 +122,7 @@ export async function createClient(options: ClientOptions): Promise<Client> {
         'The client was closed. The run goes on: wait for it with another.',
       )
       for (const closing of waits) closing.abort(closed)
-      await doorbell.close()
+      await doorbell?.close()
       await store.close()
     },
   }

@@ -1,22 +1,22 @@
-// A worker's side of Temporal: its connection, and a poller for each task queue.
+// A worker's side of Temporal: its connection, and a poller for each agent's task queue.
 
-import type { Client } from '@temporalio/client'
 import type { Worker } from '@temporalio/worker'
 import { LapwiseError } from '../core/errors.ts'
+import type { WakeUps } from '../stores/postgres/wake-ups.ts'
 import { workflowCode } from './bundle.ts'
 import { peers, schedulerFailed, settingsOf } from './sdk.ts'
+import { type Route, taskQueueOf } from './sweep.ts'
 import type { Activities } from './workflow.ts'
 
 interface PollerOptions {
   address?: string
-  taskQueues: string[]
+  wakeUps: WakeUps
+  agents: string[]
   concurrency: number
   advance: Activities['advance']
 }
 
-export interface Poller {
-  address: string
-  temporal: Client
+export interface Poller extends Route {
   /** Takes tasks until the signal aborts, then waits for those in hand. */
   run(until: AbortSignal): Promise<void>
 }
@@ -24,7 +24,7 @@ export interface Poller {
 const HEARTBEAT_MS = 2000
 const ADVICE = 'Check that it is running, and its address, namespace, TLS and API key.'
 
-export async function connectWorker({ address: given, ...options }: PollerOptions): Promise<Poller> {
+export async function connectWorker({ address: given, wakeUps, ...options }: PollerOptions): Promise<Poller> {
   const [sdk, { Client }, activity, envconfig] = await peers('worker', () =>
     Promise.all([
       import('@temporalio/worker'),
@@ -37,10 +37,11 @@ export async function connectWorker({ address: given, ...options }: PollerOption
   const { address } = settings
   const fail = (cause: unknown): Promise<never> => Promise.reject(schedulerFailed(address, cause, ADVICE))
 
+  const taskQueues = await Promise.all(options.agents.map((agent) => taskQueueOf(wakeUps, agent)))
   quieten(sdk)
   const connection = await sdk.NativeConnection.connect(settings).catch(fail)
   const workers: Worker[] = []
-  for (const taskQueue of options.taskQueues) {
+  for (const taskQueue of taskQueues) {
     const worker = sdk.Worker.create({
       connection,
       namespace,
@@ -49,8 +50,11 @@ export async function connectWorker({ address: given, ...options }: PollerOption
       activities: { advance: asActivity(activity, options.advance) },
       maxConcurrentActivityTaskExecutions: options.concurrency,
       maxHeartbeatThrottleInterval: HEARTBEAT_MS,
-      // A cached workflow is tied to its worker, and would wait for that worker after its death.
-      maxCachedWorkflows: 0,
+      // Workflow tasks share one thread. A busy worker that took many would let them all time out, again and again.
+      maxConcurrentWorkflowTaskExecutions: 4,
+      maxCachedWorkflows: 2 * options.concurrency + 100,
+      // A cached workflow's next task waits this long for its worker, which may be dead.
+      stickyQueueScheduleToStartTimeout: '2 seconds',
     })
     workers.push(await worker.catch(fail))
   }
@@ -63,7 +67,7 @@ export async function connectWorker({ address: given, ...options }: PollerOption
     await Promise.all(workers.map((worker) => worker.run())).catch(fail)
     await connection.close()
   }
-  return { address, temporal: new Client({ connection, namespace }), run }
+  return { address, wakeUps, temporal: new Client({ connection, namespace }), run }
 }
 
 /** Adds the heartbeat, and keeps the text of an error out of Temporal: it may quote a prompt or a key. */

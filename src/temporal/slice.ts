@@ -21,7 +21,7 @@ export async function driveSlice(
     const isOver = (): boolean => performance.now() > endsAt && !journal.state.course.fault
     const status = await drive({ ...host, scheduler: { wantsWorkerBack: () => isDraining() || isOver() } }, journal)
     // The holder may be dead, so the run is looked at again when its lease ends.
-    if (status === 'busy') await wakeUps.wake([runId])
+    if (status === 'busy') await wakeUps.retry([runId])
     return status === 'paused'
   } catch (error) {
     const isGone = error instanceof LapwiseError && (error.code === 'lease_lost' || error.code === 'run_not_found')

@@ -39,7 +39,7 @@ export async function sweep({ wakeUps, temporal, address }: Route, agent: string
   const failure = signals.find((signal) => signal.status === 'rejected')
   if (!failure) return due.length === BATCH
 
-  await wakeUps.wake(due.filter((_, index) => signals[index]?.status === 'rejected'))
+  await wakeUps.retry(due.filter((_, index) => signals[index]?.status === 'rejected'))
   throw schedulerFailed(
     address,
     failure.reason,

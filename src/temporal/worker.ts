@@ -7,7 +7,7 @@ import { requireWakeUps } from '../stores/postgres/wake-ups.ts'
 import { type OnError, reporter } from './faults.ts'
 import { connectWorker } from './poller.ts'
 import { driveSlice } from './slice.ts'
-import { coalesced, sweep, taskQueueOf } from './sweep.ts'
+import { coalesced, sweep } from './sweep.ts'
 
 export interface WorkerOptions<Deps = unknown> extends RuntimeOptions<Deps> {
   /** It serves the runs of these agents, with their subagents, and no others. */
@@ -80,13 +80,12 @@ export async function startWorker<Deps = unknown>(options: WorkerOptions<Deps>):
     for (const agent of agents) {
       let hasMore = true
       while (hasMore && !isDraining()) {
-        hasMore = (await sweep({ ...poller, wakeUps }, agent).catch(report)) === true
+        hasMore = (await sweep(poller, agent).catch(report)) === true
       }
     }
   })
 
-  const taskQueues = await Promise.all(agents.map((agent) => taskQueueOf(wakeUps, agent)))
-  const poller = await connectWorker({ address, taskQueues, concurrency, advance })
+  const poller = await connectWorker({ address, wakeUps, agents, concurrency, advance })
 
   async function serve(): Promise<void> {
     const polling = poller.run(draining.signal).finally(() => draining.abort())

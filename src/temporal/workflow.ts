@@ -7,7 +7,7 @@ export interface Activities {
   advance(runId: string): Promise<boolean>
 }
 
-/** Workers keep no workflow in memory, and replay its history for each decision, so the history is kept short. */
+/** A worker that takes a workflow over replays its history, so the history is kept short. */
 const SLICES_PER_HISTORY = 20
 
 const { advance } = proxyActivities<Activities>({

@@ -3,6 +3,7 @@ import { LapwiseError } from '../../core/errors.ts'
 import { invalid } from '../../core/options.ts'
 import { newId } from '../../runtime/outside.ts'
 import type { RunSummary, Store } from '../../runtime/store.ts'
+import { isInCluster } from '../../stores/postgres/wake-ups.ts'
 import { addDriveFlags, type DriveFlags } from '../agent-flags.ts'
 import { Conversation } from '../chat/conversation.ts'
 import { Keyboard } from '../chat/keyboard.ts'
@@ -33,6 +34,11 @@ export function register(program: Command): void {
 
 async function chat(words: string | undefined, flags: ChatFlags): Promise<void> {
   const run = await withStore(flags, 'existing', (store) => chosenRun(store, flags))
+  if (run && (await withStore(flags, 'existing', (store) => isInCluster(store, run.id)))) {
+    throw invalid(
+      `Run ${run.id} belongs to a cluster. Talk to it with "lapwise send", and follow it with "lapwise resume".`,
+    )
+  }
   const setup = run ? setupToGoOn(run, flags) : { ...newSetup(flags), isChat: true }
   const resumeFlags = run ? typedAgain(flags) : ''
   const message = await taskOf(words, flags)

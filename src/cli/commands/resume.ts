@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { isInCluster } from '../../stores/postgres/wake-ups.ts'
 import { addDriveFlags, type DriveFlags, jsonOption } from '../agent-flags.ts'
 import { type Conduct, conduct } from '../conduct.ts'
 import { announce, withSession } from '../session.ts'
@@ -18,6 +19,9 @@ export function register(program: Command): void {
 
 async function resume(prefix: string, flags: DriveFlags): Promise<void> {
   const run = await withStore(flags, 'existing', (store) => findRoot(store, prefix))
+  if (await withStore(flags, 'existing', (store) => isInCluster(store, run.id))) {
+    return (await import('../cluster.ts')).resumeInCluster(run, flags)
+  }
   const resumeFlags = typedAgain(flags)
 
   await withSession(setupToGoOn(run, flags), flags, async (session) => {

@@ -13,13 +13,16 @@ export function register(program: Command): void {
     .description('do a task in this folder')
     .argument('[task]', 'what to do, in quotes; piped input is added to it')
     .addOption(jsonOption())
+    .option('--temporal <address>', "hand the task to a cluster's workers, and follow it")
   addDriveFlags(addTaskFlags(command)).action(run)
 }
 
-async function run(words: string | undefined, flags: DriveFlags & TaskFlags): Promise<void> {
+async function run(words: string | undefined, flags: DriveFlags & TaskFlags & { temporal?: string }): Promise<void> {
   const setup = newSetup(flags)
   const task = await taskOf(words, flags)
   if (task.length === 0) throw invalid('There is no task. Give one, as in: lapwise run "fix the failing test"')
+  const { temporal } = flags
+  if (temporal !== undefined) return (await import('../cluster.ts')).runInCluster(task, { ...flags, temporal })
 
   await withSession(setup, flags, async (session) => {
     const id = newId(6)

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { createRuntime } from '../../library.ts'
+import { isInCluster } from '../../stores/postgres/wake-ups.ts'
 import { findRun } from '../ids.ts'
 import { type StoreFlags, storeOption, storeSuffix, withStore } from '../store.ts'
 import { addTaskFlags, type TaskFlags, taskOf } from '../task.ts'
@@ -20,7 +21,8 @@ function send(prefix: string, words: string | undefined, flags: StoreFlags & Tas
   return withStore(flags, 'existing', async (store) => {
     const { id } = await findRun(store, prefix)
     await createRuntime({ store }).send(id, await taskOf(words, flags))
-    if ((await store.find(id))?.status === 'running') return stderr.line('Sent. The model sees it on its next lap.')
+    const isDriven = (await store.find(id))?.status === 'running' || (await isInCluster(store, id))
+    if (isDriven) return stderr.line('Sent. The model sees it on its next lap.')
     stderr.line(
       `Saved. The model sees it when the run goes on:\n  lapwise resume ${shellWord(id)}${storeSuffix(flags)}`,
     )

@@ -1,6 +1,8 @@
 import type { Command } from 'commander'
-import { agentOption, loadAgentFile } from '../agent-file.ts'
+import { agentOption } from '../agent-file.ts'
+import { assemble } from '../assemble.ts'
 import { interruption } from '../exit.ts'
+import { newSetup } from '../setup.ts'
 import { type StoreFlags, storeOption, withStore } from '../store.ts'
 import { stderr, warn } from '../terminal.ts'
 import { plain } from '../text.ts'
@@ -25,7 +27,7 @@ export function register(program: Command): void {
 
 function serve(flags: WorkerFlags): Promise<void> {
   return withStore(flags, 'existing', async (store) => {
-    const { agent, deps } = await loadAgentFile(flags.agent)
+    const { agent, deps } = await assemble(newSetup({ agent: flags.agent }), [])
     const { startWorker } = await import('../../temporal/index.ts')
     const { temporal: address, concurrency } = flags
     const onError = (error: Error): void => warn(error.message)

@@ -27,8 +27,8 @@ export interface WakeUps {
   isEnrolled(runId: string): Promise<boolean>
   /** The due runs that no live driver holds, oldest first. Each is put off, for twice as long as the last time. */
   claim(queue: string, limit: number): Promise<string[]>
-  /** Makes runs due now, or as soon as their leases end. */
-  wake(runIds: string[]): Promise<void>
+  /** After a wake-up that came to nothing: makes runs due now, or when their leases end, unless they have come to rest. */
+  retry(runIds: string[]): Promise<void>
   family(runId: string): Promise<Member[]>
 }
 
@@ -49,6 +49,8 @@ const CLAIM = `
   SET wake_at = now() + interval '15 seconds' * 2 ^ least(knocks, 5), knocks = knocks + 1, is_due = true
   FROM due WHERE run.key = due.key RETURNING id`
 
+const RETRY = `UPDATE lapwise_runs SET ${WAKE} WHERE id = ANY($1) AND (is_due OR lease_until IS NOT NULL)`
+
 const MEMBERS = `${FAMILY}
   SELECT id, seq, status <> 'paused' AND (status <> 'waiting' OR (
     lease_until IS NULL AND NOT is_due AND coalesce(wake_at > now(), true))) AS "isAtRest"
@@ -65,15 +67,20 @@ export function wakeUpsIn(database: Database): WakeUps {
       return (await query('SELECT FROM lapwise_runs WHERE id = $1 AND queue IS NOT NULL', [runId])).length > 0
     },
     claim: async (queue, limit) => (await query<{ id: string }>(CLAIM, [queue, limit])).map(({ id }) => id),
-    async wake(runIds) {
-      await query(`UPDATE lapwise_runs SET ${WAKE} WHERE id = ANY($1)`, [runIds])
+    async retry(runIds) {
+      await query(RETRY, [runIds])
     },
     family: (runId) => query(MEMBERS, [runId]),
   }
 }
 
-export function wakeUpsOf(store: Store): WakeUps | undefined {
+function wakeUpsOf(store: Store): WakeUps | undefined {
   return (store as { [WAKE_UPS]?: WakeUps })[WAKE_UPS]
+}
+
+/** True if workers drive this run. */
+export async function isInCluster(store: Store, runId: string): Promise<boolean> {
+  return (await wakeUpsOf(store)?.isEnrolled(runId)) ?? false
 }
 
 export function requireWakeUps(store: Store): WakeUps {

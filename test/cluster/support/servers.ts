@@ -1,16 +1,18 @@
 // PostgreSQL and Temporal, each on a free loopback port and in a folder of its own.
 
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { type AddressInfo, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { Connection } from '@temporalio/client'
 import pg from 'pg'
 import { launch, type Program, untilReady } from './processes.ts'
 
 export const PASSWORD = 'hunter2-of-the-store'
+const CACHED = fileURLToPath(new URL('../../../.cache/cluster/bin', import.meta.url))
 const DEBIAN = '/usr/lib/postgresql'
 
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>
@@ -25,10 +27,11 @@ export async function startPostgres() {
   const user = process.getuid?.() === 0 ? { uid: idOfNobody('-u'), gid: idOfNobody('-g') } : undefined
   if (user) chownSync(folder, user.uid, user.gid)
   const options = { ...user, cwd: folder }
+  const programs = programsFor(user, folder)
 
   writeFileSync(join(folder, 'password'), PASSWORD, { mode: 0o644 })
   const flags = ['-U', 'lapwise', '-A', 'scram-sha-256', '--pwfile=password', '-E', 'UTF8', '--no-locale', '--no-sync']
-  const initdb = launch(find('initdb'), ['-D', data, ...flags], options)
+  const initdb = launch(join(programs, 'initdb'), ['-D', data, ...flags], options)
   if ((await initdb.exited) !== 0) throw new Error(`initdb failed:\n${initdb.output}`)
 
   const urlOf = (database) => `postgres://lapwise:${PASSWORD}@127.0.0.1:${port}/${database}`
@@ -36,13 +39,13 @@ export async function startPostgres() {
   let databases = 0
 
   async function start() {
-    server = launch(find('postgres'), ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, '-k', ''], options)
+    server = launch(join(programs, 'postgres'), ['-D', data, '-h', '127.0.0.1', '-p', `${port}`, '-k', ''], options)
     await untilReady('PostgreSQL', server, () => sql(urlOf('postgres'), 'SELECT 1').catch(() => false))
   }
 
   await start()
   return {
-    port,
+    pid: () => server.pid,
     start,
     /** `SIGINT` is a fast shutdown. `SIGQUIT` is a crash, which needs recovery. */
     stop: (signal: 'SIGINT' | 'SIGQUIT' = 'SIGINT') => server.end(signal),
@@ -80,7 +83,14 @@ export async function startTemporal() {
   /** A server with another `file` knows nothing of the earlier one's workflows. */
   async function start(file = 'temporal.db') {
     const args = ['server', 'start-dev', '--ip', '127.0.0.1', '--port', `${port}`, '--headless', '--namespace', 'other']
-    args.push('--db-filename', join(folder, file), '--sqlite-pragma', 'journal_mode=WAL')
+    args.push(
+      '--db-filename',
+      join(folder, file),
+      '--sqlite-pragma',
+      'journal_mode=WAL',
+      '--sqlite-pragma',
+      'synchronous=NORMAL',
+    )
     args.push('--dynamic-config-value', 'frontend.enableServerVersionCheck=false')
     server = launch(find('temporal'), args, { env })
     await untilReady('Temporal', server, async () => {
@@ -93,6 +103,7 @@ export async function startTemporal() {
   await start()
   return {
     address,
+    pid: () => server.pid,
     start,
     stop: () => server.end(),
     async remove() {
@@ -112,11 +123,24 @@ async function freePort(): Promise<number> {
 
 function find(name: string): string {
   const debian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, 'bin')) : []
-  const folders = [process.env.LAPWISE_CLUSTER_BIN ?? [], process.env.PATH?.split(delimiter) ?? [], debian].flat()
+  const folders = [
+    process.env.LAPWISE_CLUSTER_BIN ?? [],
+    CACHED,
+    process.env.PATH?.split(delimiter) ?? [],
+    debian,
+  ].flat()
   const path = folders.map((folder) => join(folder, name)).find(existsSync)
   if (path) return path
   throw new Error(
-    `${name} is not on PATH. Install it with "micromamba create -p DIR -c conda-forge postgresql temporalio-cli", ` +
-      'and set LAPWISE_CLUSTER_BIN=DIR/bin.',
+    `${name} is neither on PATH nor in LAPWISE_CLUSTER_BIN. Install it with:\n` +
+      '  micromamba create -y -p .cache/cluster -c conda-forge postgresql temporalio-cli',
   )
+}
+
+/** The folder of PostgreSQL's programs. An installation that this user cannot reach, as under /root, is copied. */
+function programsFor(user: { uid: number; gid: number } | undefined, folder: string): string {
+  const programs = dirname(realpathSync(find('initdb')))
+  if (spawnSync(join(programs, 'postgres'), ['-V'], user).status === 0) return programs
+  execFileSync('cp', ['-a', dirname(programs), join(folder, 'installation')])
+  return join(folder, 'installation', 'bin')
 }

@@ -59,7 +59,7 @@ export async function startWorld(delayMs = 0) {
     const number = visits.push(visit)
     const sent = given ? reply(body, given) : { number }
     for (const trap of traps) await trap(visit)
-    if (delayMs) await sleep(delayMs)
+    if (delayMs) await sleep(delayMs, undefined, { ref: false })
     return JSON.stringify(sent)
   }
 
