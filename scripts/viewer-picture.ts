@@ -30,7 +30,10 @@ function planAt(current: number) {
 function writeProject(root: string): void {
   mkdirSync(join(root, 'src'))
   for (const [index, name] of MODULES.entries()) {
-    const rules = Array.from({ length: 30 + ((index * 47) % 130) }, (_, n) => `export const ${name}Rule${n} = rule(${n})`)
+    const rules = Array.from(
+      { length: 30 + ((index * 47) % 130) },
+      (_, n) => `export const ${name}Rule${n} = rule(${n})`,
+    )
     const total = name === 'invoice' ? ['export function taxOn(lines, rate) {', BEFORE, '}'] : []
     writeFileSync(join(root, 'src', `${name}.ts`), [...total, ...rules].join('\n'))
   }
@@ -38,18 +41,34 @@ function writeProject(root: string): void {
 
 async function makeRuns(store: Store, root: string): Promise<string> {
   const files = fileTools({ root })
-  const deploy = tool({ description: 'Deploy', input: { type: 'object' }, effect: 'destructive', run: () => 'Deployed.' })
+  const deploy = tool({
+    description: 'Deploy',
+    input: { type: 'object' },
+    effect: 'destructive',
+    run: () => 'Deployed.',
+  })
   const reviewer = agent({
     model: model([read('tax'), 'Tax is rounded once for each invoice, not for each line.']),
     tools: files,
   })
   const coder = (steps: ScriptStep[], limits = { steps: 60, usd: 1 }) =>
-    agent({ name: 'coder', model: model(steps), tools: { ...files, deploy }, subagents: { reviewer }, plan: true, limits, context: { keepResults: 5 } })
+    agent({
+      name: 'coder',
+      model: model(steps),
+      tools: { ...files, deploy },
+      subagents: { reviewer },
+      plan: true,
+      limits,
+      context: { keepResults: 5 },
+    })
 
   const runtime = createRuntime({ store })
   await runtime.run(coder([read('coupons'), read('cart'), 'Two coupons can be stacked.']), 'Can coupons be stacked?')
   await runtime.run(coder(MODULES.map(read), { steps: 60, usd: 0.15 }), 'Review every module')
-  await runtime.run(coder([read('emails'), call('search', { pattern: 'receipt' }), 'In emails.ts.']), 'Where are receipts sent?')
+  await runtime.run(
+    coder([read('emails'), call('search', { pattern: 'receipt' }), 'In emails.ts.']),
+    'Where are receipts sent?',
+  )
   const steps = [
     planAt(0),
     ...MODULES.map(read),
@@ -61,7 +80,10 @@ async function makeRuns(store: Store, root: string): Promise<string> {
     ],
     ['The fix is in. Deploying it.', call('deploy', { target: 'staging' })],
   ]
-  const { runId } = await runtime.run(coder(steps), 'Invoice totals are sometimes a cent off. Find out why, and fix it.')
+  const { runId } = await runtime.run(
+    coder(steps),
+    'Invoice totals are sometimes a cent off. Find out why, and fix it.',
+  )
   return runId
 }
 
@@ -71,7 +93,7 @@ writeProject(root)
 const runId = await makeRuns(store, root).finally(() => rmSync(root, { recursive: true }))
 const viewer = await startViewer(store)
 const browser = await launchBrowser()
-const page = await browser.newPage({ viewport: { width: 1360, height: 930 }, locale: 'en-GB' })
+const page = await browser.newPage({ viewport: { width: 1360, height: 1040 }, locale: 'en-GB' })
 await page.goto(`${viewer.url}#run=${runId}`)
 await page.getByLabel('Find in this run').fill('drift')
 await page.getByText('1 found').waitFor()

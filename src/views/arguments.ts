@@ -32,6 +32,7 @@ const EDITS = [
 
 /** Past this many changed lines a diff takes quadratic time, and the whole text is shown as replaced. */
 const MAX_EDITS = 1000
+const CONTEXT = 2
 
 export function argumentsOf({ tool, input }: Pick<TracedCall, 'tool' | 'input'>): Arguments {
   if (!isRecord(input)) return { fields: [{ name: 'unreadable', text: String(input) }] }
@@ -49,6 +50,14 @@ export function argumentsOf({ tool, input }: Pick<TracedCall, 'tool' | 'input'>)
     return { fields: fieldsBut('content'), diff: linesOf('+', input.content) }
   }
   return { fields: fieldsBut() }
+}
+
+/** A diff without the unchanged lines that are far from any change. */
+export function nearChanges(diff: DiffLine[]): DiffLine[] {
+  const isNear = diff.map((_, at) =>
+    diff.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).some(({ sign }) => sign !== ' '),
+  )
+  return diff.flatMap((line, at) => (isNear[at] ? line : isNear[at - 1] === false ? [] : { sign: ' ', text: '⋯' }))
 }
 
 /** The arguments on one line, for a list. */

@@ -1,4 +1,5 @@
 import type { RunEvent } from '../core/events.ts'
+import { pendingIn } from './costs.ts'
 import { emptyTrace, extendTrace, type Status, type Trace } from './trace.ts'
 
 /** Some of the events that follow a sequence number, with the run's status and its last sequence number. */
@@ -13,8 +14,9 @@ export type ReadJournal = (runId: string, after: number) => Promise<JournalPage 
 
 /** Brings a trace and those of its subagents level with their journals. `gone`: there is no such run. */
 export async function catchUp(trace: Trace, read: ReadJournal): Promise<'changed' | 'same' | 'gone'> {
-  const { state, status: statusBefore } = trace
-  const seqBefore = state.seq
+  const { state } = trace
+  const before = { seq: state.seq, status: trace.status }
+  let stored = trace.status
   const due = new Set(liveSubagents(trace))
 
   for (let isLevel = false; !isLevel;) {
@@ -25,18 +27,19 @@ export async function catchUp(trace: Trace, read: ReadJournal): Promise<'changed
       extendTrace(trace, event)
       if (event.type === 'child.started') due.add(event.runId)
     }
-    trace.status = statusOf(trace, page.status)
+    stored = page.status
     isLevel = state.seq >= page.seq || page.events.length === 0
   }
 
-  let isChanged = state.seq !== seqBefore || trace.status !== statusBefore
+  let isChanged = state.seq !== before.seq
   for (const runId of due) {
     const child = trace.subagents.get(runId) ?? emptyTrace(runId)
     if ((await catchUp(child, read)) !== 'changed') continue
     trace.subagents.set(runId, child)
     isChanged = true
   }
-  return isChanged ? 'changed' : 'same'
+  trace.status = statusOf(trace, stored)
+  return isChanged || trace.status !== before.status ? 'changed' : 'same'
 }
 
 function liveSubagents({ state }: Trace): string[] {
@@ -44,6 +47,10 @@ function liveSubagents({ state }: Trace): string[] {
 }
 
 /** The journal says whether a run has ended. Only the store knows whether anyone is driving one that has not. */
-function statusOf({ state }: Trace, stored: Status): Status {
-  return state.ending?.status ?? (stored === 'running' || stored === 'waiting' ? stored : 'paused')
+function statusOf(trace: Trace, stored: Status): Status {
+  const { ending } = trace.state
+  if (ending) return ending.status
+  if (stored === 'running') return stored
+  // An answer to a subagent's approval is not written to its parent, which the store still lists as waiting.
+  return stored === 'waiting' && pendingIn(trace).length > 0 ? 'waiting' : 'paused'
 }

@@ -20,8 +20,12 @@ export class Margin {
     return new Margin(this.isFull, this.#prefix + prefix)
   }
 
+  uncut(): Margin {
+    return new Margin(true, this.#prefix)
+  }
+
   gap(): void {
-    stdout.line(stdout.paint('dim', this.#prefix.trimEnd()))
+    this.#line('')
   }
 
   /** A title, then some details in a fainter colour. */
@@ -53,7 +57,7 @@ export class Margin {
   }
 
   #line(text: string): void {
-    stdout.line(stdout.paint('dim', this.#prefix) + text)
+    stdout.line(stdout.paint('dim', text === '' ? this.#prefix.trimEnd() : this.#prefix) + text)
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Store } from '../../runtime/store.ts'
-import { argumentsOf } from '../../views/arguments.ts'
+import { argumentsOf, nearChanges } from '../../views/arguments.ts'
 import { totalsOf } from '../../views/costs.ts'
 import { counted, dollars, duration, tokenFlow } from '../../views/figures.ts'
 import { answerInWords, STOPS, whyAsked } from '../../views/notices.ts'
@@ -32,7 +32,8 @@ export class TimelinePrinter {
   }
 
   async #printCall(trace: Trace, call: TracedCall, margin: Margin): Promise<void> {
-    if (this.#isNew(call)) printArguments(call, margin)
+    const awaitsAnswer = call.approvals.some(({ answer }) => !answer)
+    if (this.#isNew(call)) printArguments(call, awaitsAnswer ? margin.uncut() : margin)
     for (const approval of call.approvals) {
       if (this.#isNew(approval)) printQuestion(approval, margin.inset())
       if (approval.answer && this.#isNew(approval.answer)) printAnswer(approval.answer, margin.inset())
@@ -86,12 +87,12 @@ function billOf({ at, ms, usage, usd, estimated, inherited }: Attempt): string[]
 }
 
 function printArguments(call: TracedCall, margin: Margin): void {
-  const { fields, diff } = argumentsOf(call)
+  const { fields, diff = [] } = argumentsOf(call)
   margin.heading('cyan', `→ ${call.tool}`, `call ${call.id}`)
   for (const { name, text } of fields) {
     margin.inset('  │ ').quote(visible(`${name}:${text.includes('\n') ? '\n' : ' '}${text}`))
   }
-  const lines = diff?.map(({ sign, text }) => `${sign} ${text}`) ?? []
+  const lines = (margin.isFull ? diff : nearChanges(diff)).map(({ sign, text }) => `${sign} ${text}`)
   margin.inset('  │ ').quote(visible(lines.join('\n')), (line) => DIFF_STYLES[line.charAt(0)] ?? [])
 }
 

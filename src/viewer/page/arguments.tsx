@@ -1,12 +1,13 @@
 import type { JSX } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
-import { argumentsOf, type DiffLine } from '../../views/arguments.ts'
+import { argumentsOf, type DiffLine, nearChanges } from '../../views/arguments.ts'
 import { whole } from '../../views/figures.ts'
 import type { TracedCall } from '../../views/timeline.ts'
 import { visible } from '../../views/safe-text.ts'
 import { Folded } from './text.tsx'
 
 const FOLDED_LINES = 24
+const SHORT_PATH = 40
 const LINE_CLASSES = { '+': 'added', '-': 'removed', ' ': undefined }
 
 interface Props {
@@ -17,9 +18,11 @@ interface Props {
 
 export function CallArguments({ call, isWhole }: Props): JSX.Element {
   const { fields, diff } = useMemo(() => argumentsOf(call), [call.tool, call.input])
+  // The line above a diff has named its file already.
+  const isNamed = !isWhole && diff && fields.every(({ name, text }) => name === 'path' && text.length < SHORT_PATH)
   return (
     <>
-      {fields.length > 0 && (
+      {fields.length > 0 && !isNamed && (
         <dl class="fields">
           {fields.map(({ name, text }) => (
             <>
@@ -36,7 +39,7 @@ export function CallArguments({ call, isWhole }: Props): JSX.Element {
 
 function Diff({ lines, isWhole = false }: { lines: DiffLine[]; isWhole?: boolean }): JSX.Element {
   const [isOpen, setOpen] = useState(isWhole)
-  const shown = isOpen ? lines : lines.slice(0, FOLDED_LINES)
+  const shown = isOpen ? lines : nearChanges(lines).slice(0, FOLDED_LINES)
   return (
     <div class="code diff">
       {shown.map(({ sign, text }) => (
@@ -44,7 +47,7 @@ function Diff({ lines, isWhole = false }: { lines: DiffLine[]; isWhole?: boolean
           {visible(text)}
         </div>
       ))}
-      {shown.length < lines.length && (
+      {lines.some((line, at) => line !== shown[at]) && (
         <button class="link" onClick={() => setOpen(true)}>
           Show all {whole(lines.length)} lines
         </button>

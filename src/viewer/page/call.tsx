@@ -15,6 +15,7 @@ import { useSource } from './source.ts'
 import { Disclosure, Folded, Images, Problem, When } from './text.tsx'
 
 const GIST_CHARS = 200
+const BRIEF_LAPS = 5
 
 interface Props {
   call: TracedCall
@@ -45,7 +46,7 @@ export function CallRow({ call, trace, isWanted, subagent }: Props): JSX.Element
     </>
   )
   return (
-    <Disclosure class="call" summary={summary} isOpen={isWanted || isEdit || subagent !== undefined}>
+    <Disclosure class="call" summary={summary} isOpen={isWanted || isEdit || startsOpen(subagent?.trace)}>
       {() => (
         <>
           {!subagent && <CallArguments call={call} />}
@@ -61,12 +62,17 @@ export function CallRow({ call, trace, isWanted, subagent }: Props): JSX.Element
   )
 }
 
-function stateOf(call: TracedCall, { status }: Trace, child?: Trace): [words: string, tone: string] | [] {
+/** A subagent that is at work is watched. A long one that has ended would bury its parent's laps. */
+function startsOpen(child?: Trace): boolean {
+  return child !== undefined && (!child.state.ending || child.state.steps <= BRIEF_LAPS)
+}
+
+function stateOf(call: TracedCall, { status, state }: Trace, child?: Trace): [words: string, tone: string] | [] {
   const { result, approvals, startedAt, attempts } = call
   if (result?.outcome === 'ok') return attempts > 1 ? [counted(attempts, 'attempt'), 'stopped'] : []
   if (result) return [result.outcome === 'unknown' ? 'outcome unknown' : result.outcome, 'failed']
   const approval = approvals.at(-1)
-  if (approval && !approval.answer) return ['needs approval', 'waiting']
+  if (approval && !approval.answer && !state.ending) return ['needs approval', 'waiting']
   if (approval?.answer?.approved === false) return ['denied', 'failed']
   if (child) return [child.status, child.status]
   if (startedAt === undefined) return ['not run yet', 'paused']

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact'
 import { tokensOf } from '../../core/spend.ts'
 import { carriedResults, classTotals, paidFor, toolCosts, totalsOf } from '../../views/costs.ts'
-import { compact, dollars, percent, whole } from '../../views/figures.ts'
+import { compact, counted, dollars, percent, whole } from '../../views/figures.ts'
 import { agentOf } from '../../views/report.ts'
 import type { Trace } from '../../views/trace.ts'
 import { CallLink } from './aside.tsx'
@@ -12,6 +12,7 @@ import { Meter } from './stats.tsx'
 import { Table } from './table.tsx'
 
 const DEAREST = 20
+const AMOUNTS = ['Tokens', 'Dollars', 'Share']
 
 export function CostTab({ trace }: { trace: Trace }): JSX.Element {
   const { usd: total, usage } = totalsOf(trace)
@@ -21,7 +22,10 @@ export function CostTab({ trace }: { trace: Trace }): JSX.Element {
     const share = total ? cost / total : tokenCount / (tokensOf(usage) || 1)
     return [compact(tokenCount), total === undefined ? '–' : dollars(cost), <Share share={share} />]
   }
-  const AMOUNTS = ['Tokens', 'Dollars', 'Share']
+  const rest = results.reduce((left, { tokens, usd }) => ({ tokens: left.tokens - tokens, usd: left.usd - usd }), {
+    tokens: tokensOf(usage),
+    usd: total ?? 0,
+  })
 
   return (
     <>
@@ -36,13 +40,17 @@ export function CostTab({ trace }: { trace: Trace }): JSX.Element {
           ])}
         />
         <Table
-          title="Carrying results, by tool"
-          columns={['Tool', 'Results', ...AMOUNTS]}
-          rows={toolCosts(results).map((each) => [
-            <code>{each.tool}</code>,
-            whole(each.calls),
-            ...amounts(each.tokens, each.usd),
-          ])}
+          title="By source"
+          columns={['Source', ...AMOUNTS]}
+          rows={[
+            ...toolCosts(results).map(({ tool, calls, ...carried }) => [
+              <>
+                {counted(calls, 'result')} of <code>{tool}</code>
+              </>,
+              ...amounts(carried.tokens, carried.usd),
+            ]),
+            ['Instructions, messages and replies', ...amounts(rest.tokens, rest.usd)],
+          ]}
         />
       </div>
       <Table

@@ -5,6 +5,7 @@ import { Dialog } from './dialog.tsx'
 /** No key approves a call: that takes a press on its own button. */
 const KEYS = [
   ['j k', 'Next and previous lap'],
+  ['e', 'Last lap'],
   ['o', 'Open or close the calls of that lap'],
   ['] [', 'Next and previous run'],
   ['/', 'Search the runs'],

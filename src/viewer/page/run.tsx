@@ -90,11 +90,10 @@ function NextStep({ trace }: { trace: Trace }): JSX.Element | null {
   const { server } = useSource()
   const command = nextCommand(trace)
   const end = trace.state.ending && trace.items.findLast((item) => item.kind === 'end')
-  if (!end && !(server && command)) return null
-  if (end?.status === 'completed') return null
+  if (end ? end.status === 'completed' : !server || !command) return null
   return (
     <section class={`callout ${trace.status}`} aria-label="Next step">
-      <p>{end?.title ?? 'Nothing is running this run at the moment.'}</p>
+      <p>{end?.title ?? 'This run has work to do, and no process is doing it.'}</p>
       {server && command && (
         <p>
           To go on: <code class="command">{command + server.commandSuffix}</code>

@@ -16,15 +16,17 @@ export function Stats({ trace }: { trace: Trace }): JSX.Element {
   return (
     <dl class="stats">
       <Stat label="Spend" value={dollars(usd)} used={usd} limit={cap}>
-        {cap === undefined ? 'no cap' : `of a ${dollars(cap)} cap`}
+        {cap === undefined ? 'no cap' : `of ${dollars(cap)} allowed`}
         {estimatedTokens > 0 && ', partly estimated'}
       </Stat>
       <Stat label="Laps" value={whole(steps)} used={turnSteps} limit={limits.steps}>
-        {thisTurn}of {whole(limits.steps)}
-        {children.length > 0 && `, and ${counted(children.length, 'subagent')}`}
+        {thisTurn}of {whole(limits.steps)} allowed
+        {children.length > 0 && `; ${counted(children.length, 'subagent')}`}
       </Stat>
       <Stat label="Tokens" value={compact(tokensOf(usage))} used={tokensOf(usage)} limit={limits.tokens}>
-        {limits.tokens ? `of ${compact(limits.tokens)}` : `${compact(usage.input)} in, ${compact(usage.output)} out`}
+        {limits.tokens
+          ? `of ${compact(limits.tokens)} allowed`
+          : `${compact(usage.input)} in, ${compact(usage.output)} out`}
       </Stat>
       <Stat label="From the cache" value={percent(usage.cacheRead / (usage.input || 1))}>
         of prompt tokens

@@ -5,7 +5,7 @@ import { type ItemFilter, itemsMatching } from '../../views/search.ts'
 import type { Item } from '../../views/timeline.ts'
 import type { Trace } from '../../views/trace.ts'
 import { ItemRow, type Showing } from './item.tsx'
-import type { Route } from './route.ts'
+import { linkTo, type Route } from './route.ts'
 
 /** How many items are rendered at a time, so that a long run opens as quickly as a short one. */
 const PAGE = 80
@@ -46,6 +46,9 @@ export function SearchableTimeline({ trace, route }: { trace: Trace; route: Rout
             Open all
           </button>
         </span>
+        <a href={linkTo({ run: trace.state.runId, lap: trace.state.steps })} data-key="e">
+          Last lap
+        </a>
         {isFiltered && (
           <span class="faint" role="status">
             {whole(items.length)} found
