@@ -26,7 +26,15 @@ async function waitingRun() {
   const model = watched(scripted(steps, { price: PRICE }))
   const tools = { logs: anyTool('read', () => LOG), refund: anyTool('destructive', () => 'Sent $12') }
   const gate = ({ tool }) => (tool === 'refund' ? { verdict: 'ask' as const, reason: 'It moves money' } : undefined)
-  const support = agent({ name: 'support', model, tools, subagents: { helper }, gate, limits: { usd: 2 } })
+  const support = agent({
+    name: 'support',
+    model,
+    tools,
+    subagents: { helper },
+    gate,
+    limits: { usd: 2 },
+    context: { maxResultChars: 32_000 },
+  })
   await runtime.run(support, 'Refund order 42', { id: 'case 1' })
   async function finish() {
     await runtime.approve('case 1.1', { by: 'ana', reason: 'Checked with the bank' })

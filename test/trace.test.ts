@@ -43,7 +43,9 @@ describe('a rebuilt request', () => {
     const model = watched(
       scripted(script, { price: CACHE_PRICE, contextWindow: 10_000, maxOutputTokens: 500, retries: 1 }),
     )
-    await runtime.run(agent({ model, tools: { read }, limits: { steps: 60 } }), 'Work', { id: 'run' })
+    await runtime.run(agent({ model, tools: { read }, limits: { steps: 60 }, context: { keepResults: 2 } }), 'Work', {
+      id: 'run',
+    })
 
     const trace = await readTrace(store, 'run')
     const compactions = trace.events.filter((event) => event.type === 'context.compacted')
