@@ -101,8 +101,11 @@ export async function requirePrices(agent: AnyAgent, limits: Limits = {}): Promi
     return
   }
   const profile = await unpricedModel(agent)
-  if (!profile) return
-  throw new LapwiseError(
+  if (profile) throw priceUnknown(profile)
+}
+
+export function priceUnknown(profile: ModelProfile): LapwiseError {
+  return new LapwiseError(
     'price_unknown',
     `A dollar limit needs a price, and none is known for the model "${profile.id}". Give one in dollars per million ` +
       'tokens: the model option price: { input, output }, or --price IN,OUT on the command line.',

@@ -11,7 +11,7 @@ import type { AnyAgent } from './agent.ts'
 import { contentOfInput, type Input } from './content.ts'
 import { cleanerFor, type Host } from './host.ts'
 import { encode, Journal } from './journal.ts'
-import { lineageOf, requirePrices } from './kit.ts'
+import { lineageOf, priceUnknown, requirePrices } from './kit.ts'
 import type { Store } from './store.ts'
 import type { Meta } from './tool.ts'
 
@@ -100,13 +100,20 @@ export async function submit(
 }
 
 /** Opens a run to go on with it: under new limits if any are given, and past a stop or a failure. */
-export async function reopen(host: Host, runId: string, limits?: Limits): Promise<Journal> {
+export async function reopen(host: Host, runId: string, limits?: Limits, by?: 'workers'): Promise<Journal> {
   const changes = limitEvents(limits)
   const journal = await Journal.open(host.store, rootIdOf(runId))
   if (journal.state.ending?.status === 'completed') return journal
 
-  const [agent] = journal.state.course.cancelled && !journal.state.ending ? [] : lineageOf(host, journal.state)
-  if (agent) await requirePrices(agent, { ...journal.state.overrides, ...limits })
+  const { path, config, course, overrides } = journal.state
+  if (by === 'workers' && !host.agentNamed(path[0] ?? '')) {
+    // Only the workers have the agent, so it is judged by what they last recorded of it.
+    const unpriced = config.models.find(({ price }) => !price)
+    if (unpriced && limits?.usd !== undefined) throw priceUnknown(unpriced)
+  } else {
+    const [agent] = course.cancelled && !journal.state.ending ? [] : lineageOf(host, journal.state)
+    if (agent) await requirePrices(agent, { ...overrides, ...limits })
+  }
   await journal.amend(({ ending }) => {
     return ending && ending.status !== 'completed' ? [...changes, { type: 'turn.resumed' }] : changes
   })

@@ -17,11 +17,17 @@ type SummaryRow = Omit<RunSummary, 'meta' | 'parentId' | keyof RunTotals> & {
 }
 
 const KEY = '(SELECT key FROM lapwise_runs WHERE id = $1)'
-const STATUS = "CASE WHEN status = 'paused' AND lease_until > now() THEN 'running' ELSE status END"
+/** In a cluster a parent lets go of its lease while its subagents work. Their ids are its own, a `~` and more. */
+const FAMILY_IS_AT_WORK = `(NOT ${sql.AT_REST} OR EXISTS (
+  SELECT FROM lapwise_runs WHERE id > run.id || '~' AND id < run.id || chr(127) AND NOT ${sql.AT_REST}))`
+const STATUS = `CASE
+  WHEN status = 'paused' AND lease_until > now() THEN 'running'
+  WHEN status = 'waiting' AND queue IS NOT NULL AND ${FAMILY_IS_AT_WORK} THEN 'running'
+  ELSE status END`
 const SUMMARIES = `
   SELECT id, parent_id AS "parentId", agent, title, meta, totals, seq, ${STATUS} AS status,
     floor(date_part('epoch', created_at) * 1000) AS "createdAt", floor(date_part('epoch', updated_at) * 1000) AS "updatedAt"
-  FROM lapwise_runs`
+  FROM lapwise_runs run`
 const LIST = `${SUMMARIES}
   WHERE (parent_id = $1 OR ($1 IS NULL AND parent_id IS NULL)) AND ($2::text IS NULL OR ${STATUS} = $2)
     AND ($3::text IS NULL OR agent = $3) AND starts_with(id, $4) AND date_part('epoch', updated_at) * 1000 >= $5
@@ -34,14 +40,14 @@ const LIST = `${SUMMARIES}
 export function postgres(url: string, options: PostgresOptions = {}): Store {
   is.checkOptions('postgres()', options, { connections: is.count })
   const database = new Database(url, options.connections ?? 10)
-  const { query } = database
+  const { query, read } = database
   const first = async <Row>(text: string, values: unknown[]): Promise<Row | undefined> =>
     (await query<Row>(text, values))[0]
 
   /** PostgreSQL refuses a NUL in text. No run has one in its id or its agent's name, so a search for one finds none. */
   async function summaries(text: string, values: unknown[]): Promise<RunSummary[]> {
     if (values.some((value) => typeof value === 'string' && value.includes('\0'))) return []
-    return (await query<SummaryRow>(text, values)).map(summaryOf)
+    return (await read<SummaryRow>(text, values)).map(summaryOf)
   }
 
   const store: Store = {
@@ -55,13 +61,13 @@ export function postgres(url: string, options: PostgresOptions = {}): Store {
         ? first<{ seq: number }>(sql.APPEND_FROM_OUTSIDE, [runId, events, seq])
         : first<{ seq: number }>(sql.APPEND_AS_DRIVER, [runId, events, seq, epoch]))
       if (added) return added.seq
-      const run = await first<{ epoch: string | null }>(sql.OPEN_EPOCH, [runId])
+      const [run] = await read<{ epoch: string | null }>(sql.OPEN_EPOCH, [runId])
       return run && (epoch === undefined || epoch === Number(run.epoch)) ? 'behind' : 'fenced'
     },
 
     read(runId, after, limit) {
       const select = `SELECT seq, body FROM lapwise_events WHERE run = ${KEY} AND seq > $2 ORDER BY seq LIMIT $3`
-      return query(select, [runId, after, limit])
+      return read(select, [runId, after, limit])
     },
 
     find: async (runId) => (await summaries(`${SUMMARIES} WHERE id = $1`, [runId]))[0],
@@ -91,7 +97,7 @@ export function postgres(url: string, options: PostgresOptions = {}): Store {
 
     async getBlob(runId, key) {
       const select = `SELECT bytes FROM lapwise_blobs WHERE run = ${KEY} AND key = $2`
-      return (await first<{ bytes: Buffer }>(select, [runId, key]))?.bytes.toString()
+      return (await read<{ bytes: Buffer }>(select, [runId, key]))[0]?.bytes.toString()
     },
 
     async remove(runId) {

@@ -8,7 +8,7 @@ import type { Store } from '../runtime/store.ts'
 export interface ClientOptions {
   /** From `postgres()`. */
   store: Store
-  /** For their `output` schemas, prices and `redact`; their models and tools are never called here. */
+  /** Only for their `output` schemas, prices and `redact`; their models and tools are never called here. */
   agents?: readonly AnyAgent[]
   /** Temporal's host and port. Default: Temporal's own settings, or `localhost:7233`. */
   address?: string

@@ -105,7 +105,7 @@ export function buildClient(
     },
     async resume(runId, resumeOptions = {}) {
       is.checkOptions('resume()', resumeOptions, RESUME_OPTIONS)
-      const journal = await reopen(host, checkRunId(runId), resumeOptions.limits)
+      const journal = await reopen(host, checkRunId(runId), resumeOptions.limits, 'workers')
       const heard = await heardSoFar(wakeUps, journal.state.runId)
       return see(await handOver(journal), heard, resumeOptions)
     },

@@ -1,6 +1,6 @@
 import { messageOf } from '../core/errors.ts'
 
-export type OnError = (error: Error) => void
+type OnError = (error: Error) => void
 
 const QUIET_MS = 60_000
 

@@ -4,7 +4,7 @@ import type { RuntimeOptions } from '../runtime/api.ts'
 import { hostOf } from '../runtime/runtime.ts'
 import type { Store } from '../runtime/store.ts'
 import { requireWakeUps } from '../stores/postgres/wake-ups.ts'
-import { type OnError, reporter } from './faults.ts'
+import { reporter } from './faults.ts'
 import { connectWorker } from './poller.ts'
 import { driveSlice } from './slice.ts'
 import { coalesced, sweep } from './sweep.ts'
@@ -19,7 +19,7 @@ export interface WorkerOptions<Deps = unknown> extends RuntimeOptions<Deps> {
   /** How many runs of each agent it drives at once. Default 50. */
   concurrency?: number
   /** Hears the faults that it will retry, such as an outage or a `deps` that throws. Default: a process warning. */
-  onError?: OnError
+  onError?: (error: Error) => void
 }
 
 export interface Worker {

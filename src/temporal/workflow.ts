@@ -1,4 +1,5 @@
 // The one workflow. It runs in Temporal's sandbox and knows a run by its id alone, so nothing else enters its history.
+// A newer worker replays the histories of an older one, so a change to the order of its commands needs `patched`.
 
 import { continueAsNew, defineSignal, proxyActivities, setHandler } from '@temporalio/workflow'
 

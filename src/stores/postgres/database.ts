@@ -11,6 +11,8 @@ const QUERY_MS = 60_000
 const OUTAGE_MS = 30_000
 const RECONNECT_MS = 250
 const DEADLOCK = '40P01'
+/** The server has shut down or crashed, or something on the way has dropped the connection. */
+const HUNG_UP = /^(57P01|57P02|ECONNRESET|EPIPE|Connection terminated unexpectedly)$/
 
 /**
  * Connections to one database. Every change is a single statement, so a process that hangs or dies never holds a
@@ -19,12 +21,14 @@ const DEADLOCK = '40P01'
 export class Database {
   readonly #name: string
   readonly #pool: Pool
+  readonly #connections: number
   #id?: Promise<string>
   #hasConnected = false
   #recovery?: Promise<void>
 
   constructor(url: string, connections: number) {
     this.#name = withoutPassword(url)
+    this.#connections = connections
     this.#pool = new (loadPg().Pool)({
       connectionString: url,
       fallback_application_name: 'lapwise',
@@ -52,12 +56,18 @@ export class Database {
     return this.#send(sql, values)
   }
 
+  /** For a statement that changes nothing. It may meet every connection in the pool broken, and is sent again. */
+  readonly read: Query = async (sql, values) => {
+    await this.id()
+    return this.#send(sql, values, this.#connections)
+  }
+
   async close(): Promise<void> {
     if (!this.#pool.ending) await this.#pool.end()
   }
 
-  /** A statement that broke off may have taken effect, so only one that the server rolled back is sent again. */
-  async #send<Row>(sql: string, values?: unknown[]): Promise<Row[]> {
+  /** A statement that broke off may have taken effect, so a change is sent again only if the server rolled it back. */
+  async #send<Row>(sql: string, values?: unknown[], repeats = 0): Promise<Row[]> {
     const client = await this.#connect().catch((error: unknown) => Promise.reject(this.#failure(error)))
     try {
       const { rows } = await client.query(sql, values)
@@ -65,7 +75,9 @@ export class Database {
       return rows as Row[]
     } catch (error) {
       client.release(true)
-      if ((error as { code?: string }).code === DEADLOCK) return this.#send(sql, values)
+      const { code = messageOf(error) } = error as { code?: string }
+      if (code === DEADLOCK) return this.#send(sql, values)
+      if (repeats > 0 && HUNG_UP.test(code)) return this.#send(sql, values, repeats - 1)
       throw this.#failure(error)
     }
   }

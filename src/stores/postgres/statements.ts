@@ -10,6 +10,10 @@ const LEASE_END = (ms: string): string => `now() + ${ms} * interval '1 milliseco
 /** Assignments that say: this run has work to do. */
 export const WAKE = 'wake_at = now(), is_due = true, knocks = 0'
 
+/** True of a run that no driver is at work on, and that has nothing left for one to do. */
+export const AT_REST = `(status <> 'paused' AND (status <> 'waiting' OR (
+  lease_until IS NULL AND NOT is_due AND coalesce(wake_at > now(), true))))`
+
 /** The ids of the run `$1` and of all its descendants. */
 export const FAMILY = `
   WITH RECURSIVE family (id) AS (

@@ -10,7 +10,7 @@
 import { invalid } from '../../core/options.ts'
 import type { Store } from '../../runtime/store.ts'
 import type { Database } from './database.ts'
-import { FAMILY, WAKE } from './statements.ts'
+import { AT_REST, FAMILY, WAKE } from './statements.ts'
 
 /** A run of one family, as it was at one instant with all the others. */
 export interface Member {
@@ -52,25 +52,23 @@ const CLAIM = `
 const RETRY = `UPDATE lapwise_runs SET ${WAKE} WHERE id = ANY($1) AND (is_due OR lease_until IS NOT NULL)`
 
 const MEMBERS = `${FAMILY}
-  SELECT id, seq, status <> 'paused' AND (status <> 'waiting' OR (
-    lease_until IS NULL AND NOT is_due AND coalesce(wake_at > now(), true))) AS "isAtRest"
-  FROM lapwise_runs JOIN family USING (id) ORDER BY key`
+  SELECT id, seq, ${AT_REST} AS "isAtRest" FROM lapwise_runs JOIN family USING (id) ORDER BY key`
 
 export function wakeUpsIn(database: Database): WakeUps {
-  const { query } = database
+  const { query, read } = database
   return {
     storeId: () => database.id(),
     async enrol(runId, queue) {
       await query(ENROL, [runId, queue])
     },
     async isEnrolled(runId) {
-      return (await query('SELECT FROM lapwise_runs WHERE id = $1 AND queue IS NOT NULL', [runId])).length > 0
+      return (await read('SELECT FROM lapwise_runs WHERE id = $1 AND queue IS NOT NULL', [runId])).length > 0
     },
     claim: async (queue, limit) => (await query<{ id: string }>(CLAIM, [queue, limit])).map(({ id }) => id),
     async retry(runIds) {
       await query(RETRY, [runIds])
     },
-    family: (runId) => query(MEMBERS, [runId]),
+    family: (runId) => read(MEMBERS, [runId]),
   }
 }
 
