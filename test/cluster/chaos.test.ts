@@ -149,9 +149,15 @@ it("exceeds no cap by the provider's own account, and never counts less than it 
 
 it('completes the waiting runs once a person has answered, still without a repeat', async () => {
   const waiting = ordinary.filter((id) => results.get(id).pending)
-  for (const id of waiting) for (const approval of results.get(id).pending) await client.deny(approval.id)
-
-  for (const id of waiting) expect(await client.wait(id)).toMatchObject({ status: 'completed' })
+  for (const id of waiting) {
+    let result = results.get(id)
+    // A machine that stalls for longer than a lease is one more fault, and may leave one more unknown outcome.
+    while (result.pending) {
+      for (const approval of result.pending) await client.deny(approval.id)
+      result = await client.wait(id)
+    }
+    expect(result).toMatchObject({ status: 'completed' })
+  }
   expect(repeatedEffects()).toEqual([])
 })
 

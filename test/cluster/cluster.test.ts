@@ -11,6 +11,7 @@ import { postgres } from '../../src/stores/postgres.ts'
 import { createClient } from '../../src/temporal/index.ts'
 import { call, scripted } from '../../src/testing/index.ts'
 import { anyTool, countingTool, never, PRICE, textIn } from '../support/agents.ts'
+import { startGateway } from './support/gateway.ts'
 import { type Postgres, sql, startPostgres, startTemporal, type Temporal } from './support/servers.ts'
 
 let database: Postgres
@@ -98,6 +99,18 @@ it('continues a chat, is steered in mid-run, and goes on past a limit', async ()
   expect(await client.resume('chat', { limits: { steps: 5 } })).toMatchObject({ output: 'Use metric units' })
 })
 
+it('resumes a run from a client that does not have its agent', async () => {
+  const { url, client, serve } = await setUp()
+  const worker = agent({ model: scripted([call('work'), 'Done']), tools: { work: anyTool('read', () => 'ok') } })
+  await serve(worker)
+  const { runId } = await client.run(worker, 'Go', { limits: { steps: 1 } })
+  const stranger = await createClient({ store: postgres(url), address: temporal.address })
+  onTestFinished(() => stranger.close())
+
+  await expect(stranger.resume(runId, { limits: { usd: 1 } })).rejects.toMatchObject({ code: 'price_unknown' })
+  expect(await stranger.resume(runId, { limits: { steps: 5 } })).toMatchObject({ output: 'Done' })
+})
+
 it('holds no worker and no workflow while it waits, and wakes on an approval made with the store alone', async () => {
   const { url, client, serve, runtime } = await setUp()
   const { refunder: asker, calls } = refunder()
@@ -136,8 +149,11 @@ it('spreads subagents over the workers, while their parent holds none', async ()
   await serve(boss, { concurrency: 1 })
   await serve(boss, { concurrency: 1 })
 
-  const result = client.run(boss, 'Share it out')
+  const result = client.run(boss, 'Share it out', { id: 'boss' })
   await expect.poll(() => held.length).toBe(2)
+  // No person is needed, so it is listed as it would be on one machine.
+  expect(await client.list({ status: 'waiting' })).toEqual([])
+  await expect(client.remove('boss')).rejects.toMatchObject({ code: 'run_busy' })
   for (const release of held) release()
   expect(await result).toMatchObject({ output: 'Helped,Helped', subagents: [{ steps: 2 }, { steps: 2 }] })
 })
@@ -271,7 +287,7 @@ function plainText(value, key = ''): string {
   return Object.entries(value).reduce((text, [name, inner]) => text + plainText(inner, name), '')
 }
 
-it("takes the address and the namespace from Temporal's own settings, and TLS with an API key", async () => {
+it("takes the address and the namespace from Temporal's own settings", async () => {
   const url = await database.database()
   vi.stubEnv('TEMPORAL_ADDRESS', temporal.address).stubEnv('TEMPORAL_NAMESPACE', 'other')
   onTestFinished(() => void vi.unstubAllEnvs())
@@ -286,12 +302,34 @@ it("takes the address and the namespace from Temporal's own settings, and TLS wi
 
   vi.stubEnv('TEMPORAL_NAMESPACE', 'missing')
   await expect(start()).rejects.toMatchObject({ code: 'scheduler_failed', message: expect.stringContaining('missing') })
+})
 
-  // A key switches TLS on, which this server does not speak.
-  vi.stubEnv('TEMPORAL_NAMESPACE', 'other').stubEnv('TEMPORAL_API_KEY', 'key-of-temporal')
+it("speaks TLS and sends the API key, as Temporal's own settings say", async () => {
+  const url = await database.database()
+  const gateway = await startGateway(temporal.address, 'key-of-temporal')
+  onTestFinished(() => gateway.close())
+  onTestFinished(() => void vi.unstubAllEnvs())
+  vi.stubEnv('TEMPORAL_ADDRESS', gateway.address).stubEnv('TEMPORAL_TLS_SERVER_NAME', gateway.name)
+  const echo = agent({ model: scripted(['Hi']) })
+  const start = () => startWorker({ agents: [echo], store: postgres(url) })
+
+  vi.stubEnv('TEMPORAL_API_KEY', 'key-of-temporal')
+  await expect(start()).rejects.toThrow(/certificate/i)
+
+  vi.stubEnv('TEMPORAL_TLS_SERVER_CA_CERT_PATH', gateway.certificatePath).stubEnv('TEMPORAL_API_KEY', 'another-key')
   const error = await start().catch((thrown) => thrown)
-  expect(error.code).toBe('scheduler_failed')
-  expect(error.message).not.toContain('key-of-temporal')
+  expect(error).toMatchObject({ code: 'scheduler_failed', message: expect.stringContaining('Wrong key') })
+  expect(error.message).not.toContain('another-key')
+
+  vi.stubEnv('TEMPORAL_API_KEY', 'key-of-temporal')
+  const client = await createClient({ store: postgres(url) })
+  onTestFinished(() => client.close())
+  const runId = await client.submit(echo, 'Hi')
+  // There is no worker yet, so this call is the client's.
+  await expect.poll(() => gateway.passed).toContain('SignalWithStartWorkflowExecution')
+  const worker = await start()
+  onTestFinished(() => worker.close())
+  expect(await client.wait(runId)).toMatchObject({ output: 'Hi' })
 })
 
 it('wakes a run that was approved, and starts one that was submitted, while Temporal was down', async () => {

@@ -13,11 +13,16 @@ beforeAll(async () => {
   ;[database, temporal, world] = await Promise.all([startPostgres(), startTemporal(), startWorld()])
   store = await database.database()
 })
-afterAll(() => Promise.all([database?.remove(), temporal?.remove(), world?.close()]))
+afterAll(async () => {
+  world?.close()
+  await Promise.all([database?.remove(), temporal?.remove()])
+})
 
 function start(...args: string[]): Program {
   const program = lapwise([...args, '--store', store], { WORLD_URL: world.url })
-  onTestFinished(async () => void (await program.end()))
+  onTestFinished(async () => {
+    await program.end()
+  })
   return program
 }
 
@@ -34,12 +39,15 @@ const submit = (text: string, ...flags: string[]) =>
 
 async function hire() {
   const worker = await startClerk(world, store, temporal.address, 5)
-  onTestFinished(async () => void (await worker.end()))
+  onTestFinished(async () => {
+    await worker.end()
+  })
   return worker
 }
 
-const workersOf = (root: string) =>
-  new Set(world.visits.filter((each) => each.root === root).map(({ worker }) => worker))
+/** The command line picks a run's id, so the provider knows the run by the name in its task, and tools by that id. */
+const visitsOf = (name: string, runId: string) => world.visits.filter(({ root }) => root === name || root === runId)
+const workersOf = (name: string, runId: string) => visitsOf(name, runId).map(({ worker }) => worker)
 
 it('keeps a local run in PostgreSQL, for every command', async () => {
   const ran = await command('run', task('local', ['refund']), '--agent', CLERK, '--json')
@@ -52,6 +60,14 @@ it('keeps a local run in PostgreSQL, for every command', async () => {
   expect((await command('show', runId)).stdout).toContain('refund')
   expect((await command('export', runId)).stdout).toContain('approval.resolved')
   expect(await command('fork', runId)).toMatchObject({ code: 0 })
+  expect(await command('forecast', '--run', runId)).toMatchObject({ code: 0, stdout: expect.stringContaining('$') })
+
+  expect(await command('chat', task('talk', ['refund', 'refund']), '--agent', CLERK)).toMatchObject({ code: 3 })
+  const [{ id: chatId }] = JSON.parse((await command('runs', '--status', 'waiting', '--json')).stdout)
+  for (const words of [['deny'], ['send', 'Never mind'], ['cancel']]) {
+    expect(await command(words[0]!, chatId, ...words.slice(1))).toMatchObject({ code: 0 })
+  }
+  expect((await command('export', chatId)).stdout).toMatch(/"approved":false.*Never mind.*cancel\.requested/s)
 
   const viewer = start('ui')
   await untilReady('The viewer', viewer, () => viewer.stdout.includes('\n'))
@@ -74,13 +90,13 @@ it('submits a run, says that it has no worker, follows it, and has it go on afte
 
   const { runId } = JSON.parse(waiting.stdout)
   expect((await command('approve', runId)).output).toContain('A worker goes on with it')
-  await expect.poll(() => world.visits.filter(({ root, kind }) => root === 'far' && kind === 'refund')).toHaveLength(1)
+  await expect.poll(() => visitsOf('far', runId).filter(({ kind }) => kind === 'refund')).toHaveLength(1)
   expect(await command('resume', runId)).toMatchObject({ code: 0, stdout: 'All done\n' })
   expect(await command('chat', '--run', runId, 'Hi')).toMatchObject({
     code: 2,
     output: expect.stringMatching(/cluster/),
   })
-  expect(workersOf('far')).toEqual(new Set([worker.pid]))
+  expect(workersOf('far', runId)).toEqual(Array(5).fill(worker.pid))
 })
 
 it('applies --yes and limits to a run on a worker, and resumes it there', async () => {
@@ -90,7 +106,7 @@ it('applies --yes and limits to a run on a worker, and resumes it there', async 
   expect([stopped.code, reason, effects]).toMatchObject([4, 'steps', [{ tool: 'refund', status: 'ran' }]])
 
   expect(await command('resume', runId, '--max-steps', '5')).toMatchObject({ code: 0, stdout: 'All done\n' })
-  expect(workersOf('capped')).toEqual(new Set([worker.pid]))
+  expect(workersOf('capped', runId)).toEqual(Array(5).fill(worker.pid))
 })
 
 it('drains a worker on SIGTERM, so that the tool in flight has a known outcome', async () => {
@@ -106,10 +122,9 @@ it('drains a worker on SIGTERM, so that the tool in flight has a known outcome',
   expect(await outcomeOf(first)).toMatchObject({ code: 0 })
 
   const second = await hire()
-  const { stdout } = await outcomeOf(following)
-  expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', effects: [{ status: 'ran' }] })
-  const workers = world.visits.filter(({ root }) => root === 'drained').map(({ worker }) => worker)
-  expect(workers).toEqual([first.pid, first.pid, second.pid, second.pid, second.pid])
+  const result = JSON.parse((await outcomeOf(following)).stdout)
+  expect(result).toMatchObject({ status: 'completed', effects: [{ status: 'ran' }] })
+  expect(workersOf('drained', result.runId)).toEqual([first.pid, first.pid, second.pid, second.pid, second.pid])
 })
 
 it('refuses what cannot work in a cluster, and stores nothing', async () => {

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util'
+import pg from 'pg'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { agent, createRuntime } from '../../src/index.ts'
 import { postgres } from '../../src/stores/postgres.ts'
@@ -100,8 +101,26 @@ describe('the PostgreSQL store', () => {
     await expect(store.find('r')).rejects.toThrow(/has been closed/)
   })
 
+  it('sends a read again when its connection breaks, and never a change', async () => {
+    const url = await server.database()
+    const store = open(url)
+    await store.create(run, ['1'])
+    const blocker = new pg.Client(url)
+    await blocker.connect()
+    await blocker.query('BEGIN; LOCK TABLE lapwise_runs')
+
+    const outcomes = Promise.allSettled([store.read('r', 0, 10), store.append('r', ['2'], {})])
+    const blocked = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    await expect.poll(() => sql(url, `SELECT pid ${blocked}`)).toHaveLength(2)
+    await sql(url, `SELECT pg_terminate_backend(pid, 60000) ${blocked}`)
+    await blocker.end()
+
+    expect(await outcomes).toMatchObject([{ value: [{ body: '1' }] }, { reason: { code: 'store_failed' } }])
+    expect(await store.find('r')).toMatchObject({ seq: 1 })
+  })
+
   it('keeps the result of a tool that ends while the server restarts', async () => {
-    let restarted
+    let restarted: Promise<void> | undefined
     let calls = 0
     const pay = anyTool('write', async () => {
       await server.stop()
@@ -177,6 +196,23 @@ describe('wake-ups', () => {
     const { take, leave, due } = await setUp()
     await leave(await take('r'), 'waiting', { wakeAt: Date.now() + 3_600_000 })
     expect([await due('50 minutes'), await due('10 minutes')]).toEqual([[], ['r']])
+  })
+
+  it('show a parent as running until its whole family has come to rest', async () => {
+    const { store, take, leave } = await setUp()
+    const statusOfRoot = async () => (await store.find('r'))!.status
+    await store.create({ ...run, id: 'r2' }, ['1'])
+    await store.create({ ...run, id: 'r~1', parentId: 'r' }, ['1'])
+    await store.create({ ...run, id: 'r~1~1', parentId: 'r~1' }, ['1'])
+
+    const statuses: string[] = []
+    for (const id of ['r~1', 'r', 'r~1~1', 'r~1', 'r']) {
+      await leave(await take(id), 'waiting')
+      statuses.push(await statusOfRoot())
+    }
+    expect(statuses).toEqual(['paused', 'running', 'running', 'running', 'waiting'])
+    await store.append('r~1~1', ['2'], { seq: 1 })
+    expect(await statusOfRoot()).toBe('running')
   })
 
   it('reach a parent whose subagent ended while it was being driven', async () => {

@@ -1,19 +1,17 @@
 // PostgreSQL and Temporal, each on a free loopback port and in a folder of its own.
 
-import { execFileSync, spawnSync } from 'node:child_process'
+import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
-import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { type AddressInfo, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
-import { delimiter, dirname, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { join } from 'node:path'
 import { Connection } from '@temporalio/client'
 import pg from 'pg'
+import { find, postgresFor } from './programs.ts'
 import { launch, type Program, untilReady } from './processes.ts'
 
 export const PASSWORD = 'hunter2-of-the-store'
-const CACHED = fileURLToPath(new URL('../../../.cache/cluster/bin', import.meta.url))
-const DEBIAN = '/usr/lib/postgresql'
 
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>
 export type Temporal = Awaited<ReturnType<typeof startTemporal>>
@@ -27,9 +25,10 @@ export async function startPostgres() {
   const user = process.getuid?.() === 0 ? { uid: idOfNobody('-u'), gid: idOfNobody('-g') } : undefined
   if (user) chownSync(folder, user.uid, user.gid)
   const options = { ...user, cwd: folder }
-  const programs = programsFor(user, folder)
+  const programs = postgresFor(user, folder)
 
-  writeFileSync(join(folder, 'password'), PASSWORD, { mode: 0o644 })
+  writeFileSync(join(folder, 'password'), PASSWORD)
+  if (user) chownSync(join(folder, 'password'), user.uid, user.gid)
   const flags = ['-U', 'lapwise', '-A', 'scram-sha-256', '--pwfile=password', '-E', 'UTF8', '--no-locale', '--no-sync']
   const initdb = launch(join(programs, 'initdb'), ['-D', data, ...flags], options)
   if ((await initdb.exited) !== 0) throw new Error(`initdb failed:\n${initdb.output}`)
@@ -119,28 +118,4 @@ async function freePort(): Promise<number> {
   const { port } = server.address() as AddressInfo
   await once(server.close(), 'close')
   return port
-}
-
-function find(name: string): string {
-  const debian = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, 'bin')) : []
-  const folders = [
-    process.env.LAPWISE_CLUSTER_BIN ?? [],
-    CACHED,
-    process.env.PATH?.split(delimiter) ?? [],
-    debian,
-  ].flat()
-  const path = folders.map((folder) => join(folder, name)).find(existsSync)
-  if (path) return path
-  throw new Error(
-    `${name} is neither on PATH nor in LAPWISE_CLUSTER_BIN. Install it with:\n` +
-      '  micromamba create -y -p .cache/cluster -c conda-forge postgresql temporalio-cli',
-  )
-}
-
-/** The folder of PostgreSQL's programs. An installation that this user cannot reach, as under /root, is copied. */
-function programsFor(user: { uid: number; gid: number } | undefined, folder: string): string {
-  const programs = dirname(realpathSync(find('initdb')))
-  if (spawnSync(join(programs, 'postgres'), ['-V'], user).status === 0) return programs
-  execFileSync('cp', ['-a', dirname(programs), join(folder, 'installation')])
-  return join(folder, 'installation', 'bin')
 }
