@@ -13,7 +13,7 @@ import type { MaybePromise, Meta } from './tool.ts'
 
 export interface RuntimeOptions<Deps = unknown> {
   /** The agents whose stored runs this process can resume. One that is passed to `run` need not be listed. */
-  agents?: readonly Agent<unknown, NoInfer<Deps>>[]
+  agents?: readonly Agent<unknown, Deps>[]
   /** Default: in memory. */
   store?: Store
   /** Builds what tools and gates need from a run's `meta`. It is called again on every resume, and never stored. */

@@ -48,7 +48,21 @@ await run(support, 'Refund order 42', { deps: {} })
 // @ts-expect-error: nor are these
 createRuntime({ agents: [support], deps: () => ({}) })
 
-const runtime = createRuntime({ agents: [support], deps: () => bank })
+const mail = tool({
+  description: 'Send mail',
+  input: z.object({}),
+  effect: 'write',
+  run: (_input, { deps }: ToolContext<{ sender: string }>) => deps.sender,
+})
+const mailer = agent({ model, tools: { mail } })
+createRuntime({ agents: [support, mailer], deps: () => ({ ...bank, sender: 'desk' }) })
+
+// Where needs differ and nothing else says what they add up to, the type is given.
+type Both = Bank & { sender: string }
+const desk = agent<string, Both>({ model, tools: { mail, refund } })
+createRuntime<Both>({ agents: [desk, support, mailer], deps: (meta) => ({ ...bank, sender: meta.id as string }) })
+
+const runtime = createRuntime({ agents: [support], deps: (meta) => ({ ...bank, meta }) })
 for await (const item of runtime.stream(support, 'Hello')) {
   if (item.type === 'result' && item.result.status === 'completed') {
     expectTypeOf(item.result.output).toEqualTypeOf<{ refunded: boolean }>()
