@@ -192,6 +192,48 @@ it('can be read by keyboard alone', async () => {
   await page.getByText('The cap is $5.00').waitFor()
 })
 
+it('opens what a search has found, in a long result or a subagent, and changes no character of it', async () => {
+  const { runtime, url } = await viewed()
+  const log = Array.from({ length: 500 }, (_, n) => (n === 300 ? 'Error: a[0] (x+1)' : `line ${n}`)).join('\n')
+  const tools = { log: anyTool('read', () => log), other: anyTool('read', () => 'Nothing') }
+  const others = Array.from({ length: 8 }, (_, n) => call('other', { n }))
+  const helper = agent({ model: scripted([...others, [call('other'), call('log')], 'Seen']), tools })
+  const answer = 'Use `a < b`:\n```js\nif (a < b) go()\n```\nand a lone ` stays.'
+  const model = scripted([call('helper', { task: 'Look' }), answer])
+  await runtime.run(agent({ model, subagents: { helper } }), 'Why?', { id: 'run' })
+
+  const page = await open(`${url}#run=run`)
+  expect(await lapOf(page, 2).locator('.prose').textContent()).toBe(answer)
+  expect(await lapOf(page, 2).locator('code').count()).toBe(2)
+
+  await page.getByLabel('Find in this run').fill('A[0] (x+')
+  await page.getByText('1 found').waitFor()
+  expect(await page.locator('.lap h3').allInnerTexts()).toEqual(['Lap 1', 'Lap 9'])
+  expect(await page.locator('details[open] > summary > .tool').allInnerTexts()).toEqual(['helper', 'log'])
+  expect(await page.locator('mark').allInnerTexts()).toEqual(['a[0] (x+'])
+})
+
+it('leads from the end of a long run to its approval, which the keyboard can answer', async () => {
+  const { runtime, url } = await viewed()
+  const tools = { read: anyTool('read', ({ n }) => n), wipe: anyTool('destructive', () => 'Wiped') }
+  const reads = Array.from({ length: 18 }, (_, n) => call('read', { n }))
+  await runtime.run(agent({ model: scripted([...reads, call('wipe'), 'Done']), tools }), 'Clean', { id: 'run' })
+
+  const page = await open(`${url}#run=run`)
+  await lapOf(page, 19).waitFor()
+  for (const key of ['Tab', 'Enter', 'Tab']) await page.keyboard.press(key)
+  expect(await focused(page)).toBe('Your name')
+
+  await page.getByRole('button', { name: 'Go to the approval' }).click()
+  expect(await focused(page)).toBe('Approval run.1')
+  expect((await page.locator(':focus').boundingBox())!.y).toBeGreaterThan(0)
+
+  await page.keyboard.press('e')
+  await expect.poll(() => focused(page)).toBe('Lap 19')
+  for (const key of ['a', 'Enter', 'Tab', 'Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key)
+  await lapOf(page, 19).getByText('Approved by ana').waitFor()
+})
+
 it('charts the laps with their compactions, and leads to the dearest result', async () => {
   const { runtime, result, url } = await longRun(120)
   const page = await open(url)

@@ -6,11 +6,13 @@ import { Passages } from './request.tsx'
 import { Table } from './table.tsx'
 import { Folded } from './text.tsx'
 
+const RATE = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD', maximumFractionDigits: 6 })
+
 /** The agent as the journal last recorded it. */
 export function AgentTab({ trace }: { trace: Trace }): JSX.Element {
   const { config, limits, meta } = trace.state
   const { instructions, tools, models, context } = config
-  const rate = (usd?: number): string => (usd === undefined ? '–' : `$${usd}`)
+  const rate = (usd?: number): string => (usd === undefined ? '–' : RATE.format(usd))
   return (
     <>
       <section class="card">
@@ -24,9 +26,7 @@ export function AgentTab({ trace }: { trace: Trace }): JSX.Element {
               : 'Sends everything, every lap'}
           </dd>
           <dt>Meta</dt>
-          <dd>
-            <code>{JSON.stringify(meta)}</code>
-          </dd>
+          <dd>{Object.keys(meta).length > 0 ? <code>{JSON.stringify(meta)}</code> : 'None'}</dd>
           <dt>Instructions</dt>
           <dd>{instructions ? <Folded kind="prose" text={instructions} /> : 'None'}</dd>
         </dl>

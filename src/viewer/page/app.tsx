@@ -14,6 +14,11 @@ export function App(): JSX.Element {
   return (
     <div class="app" data-shows={runId || route.tab ? 'main' : 'list'}>
       <header class="bar">
+        {server && (
+          <button class="skip" onClick={() => document.querySelector('main')?.focus()}>
+            Skip the list of runs
+          </button>
+        )}
         <a class="brand" href="#">
           Lapwise
         </a>
@@ -27,7 +32,7 @@ export function App(): JSX.Element {
         <ThemeButton />
       </header>
       {server && <RunList server={server} selected={runId} />}
-      <main>{runId ? <Run key={runId} runId={runId} route={route} /> : <Home route={route} />}</main>
+      <main tabIndex={-1}>{runId ? <Run key={runId} runId={runId} route={route} /> : <Home route={route} />}</main>
     </div>
   )
 }

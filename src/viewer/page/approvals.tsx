@@ -20,12 +20,17 @@ export function Approvals({ trace }: { trace: Trace }): JSX.Element {
   )
 }
 
+/** The focus goes to the question, and not to a button that a stray key could press. */
+export function goToApproval(): void {
+  document.querySelector<HTMLElement>('.approval')?.focus()
+}
+
 function Approval({ pending, isOwn }: { pending: PendingApproval; isOwn: boolean }): JSX.Element {
   const { server } = useSource()
   const { id, runId, tool, expiresAt } = pending
   const why = whyAsked(pending)
   return (
-    <section class="callout waiting approval" aria-label={`Approval ${id}`}>
+    <section class="callout waiting approval" tabIndex={-1} aria-label={`Approval ${id}`}>
       <h2>
         <code>{tool}</code> needs approval
       </h2>

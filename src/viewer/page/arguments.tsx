@@ -1,9 +1,10 @@
 import type { JSX } from 'preact'
-import { useMemo, useState } from 'preact/hooks'
+import { useContext, useMemo, useState } from 'preact/hooks'
 import { argumentsOf, type DiffLine, nearChanges } from '../../views/arguments.ts'
 import { whole } from '../../views/figures.ts'
 import type { TracedCall } from '../../views/timeline.ts'
 import { visible } from '../../views/safe-text.ts'
+import { Marked, Sought } from './marked.tsx'
 import { Folded } from './text.tsx'
 
 const FOLDED_LINES = 24
@@ -39,12 +40,14 @@ export function CallArguments({ call, isWhole }: Props): JSX.Element {
 
 function Diff({ lines, isWhole = false }: { lines: DiffLine[]; isWhole?: boolean }): JSX.Element {
   const [isOpen, setOpen] = useState(isWhole)
-  const shown = isOpen ? lines : nearChanges(lines).slice(0, FOLDED_LINES)
+  const sought = useContext(Sought)
+  const isFound = sought && lines.some(({ text }) => sought.test(text))
+  const shown = isOpen || isFound ? lines : nearChanges(lines).slice(0, FOLDED_LINES)
   return (
     <div class="code diff">
       {shown.map(({ sign, text }) => (
         <div class={LINE_CLASSES[sign]} data-sign={sign}>
-          {visible(text)}
+          <Marked text={visible(text)} />
         </div>
       ))}
       {lines.some((line, at) => line !== shown[at]) && (

@@ -28,15 +28,15 @@ export function Aside({ trace }: { trace: Trace }): JSX.Element {
         </section>
       )}
       {dearest.length > 0 && (
-        <section class="card">
+        <section class="card carried">
           <h2>Cost most to carry</h2>
           <ol class="dearest">
             {dearest.map((result) => (
               <li>
                 <CallLink result={result} />
-                <span class="figure">{isPriced ? dollars(result.usd) : compact(result.tokens)}</span>
                 <Meter label="Against the dearest" share={result.share / (dearest[0]?.share || 1)} />
                 <small class="faint figure">{counted(result.laps, 'lap')}</small>
+                <span class="figure">{isPriced ? dollars(result.usd) : compact(result.tokens)}</span>
               </li>
             ))}
           </ol>

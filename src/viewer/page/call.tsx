@@ -42,7 +42,7 @@ export function CallRow({ call, trace, isWanted, subagent }: Props): JSX.Element
         {usd !== undefined && <span>{dollars(usd)}</span>}
         {result?.ms !== undefined && <span>{duration(result.ms)}</span>}
       </span>
-      {result && <span class="gist outcome">{gistOf(withoutColours(result.text), GIST_CHARS) || 'An image'}</span>}
+      {result && <span class="gist outcome">{gistOfResult(result)}</span>}
     </>
   )
   return (
@@ -60,6 +60,10 @@ export function CallRow({ call, trace, isWanted, subagent }: Props): JSX.Element
       )}
     </Disclosure>
   )
+}
+
+function gistOfResult({ text, images }: TracedResult): string {
+  return gistOf(withoutColours(text), GIST_CHARS) || (images.length > 0 ? counted(images.length, 'image') : 'No text')
 }
 
 /** A subagent that is at work is watched. A long one that has ended would bury its parent's laps. */

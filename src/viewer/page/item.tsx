@@ -2,6 +2,7 @@ import type { JSX } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { compact, dollars, duration, tokenFlow, whole } from '../../views/figures.ts'
 import { STOPS } from '../../views/notices.ts'
+import { callMatches, isProblem, type ItemFilter } from '../../views/search.ts'
 import type { Attempt, Item, Lap } from '../../views/timeline.ts'
 import type { Trace } from '../../views/trace.ts'
 import { CallRow } from './call.tsx'
@@ -13,6 +14,8 @@ import { Folded, Images, When } from './text.tsx'
 export interface Showing {
   trace: Trace
   opensAll: boolean
+  /** Set while only some items are shown. */
+  filter?: ItemFilter
   /** The lap, and perhaps the call, that a link has led to. */
   target?: Route
   subagent(child: Trace): JSX.Element
@@ -78,8 +81,9 @@ function LapRow({ lap, showing }: { lap: Lap; showing: Showing }): JSX.Element {
   }, [target])
 
   const title = `Lap ${whole(lap.lap)}`
+  const classes = ['item lap', target && 'target', isProblem(lap) && 'failed'].filter(Boolean)
   return (
-    <article ref={row} class={target ? 'item lap target' : 'item lap'} tabIndex={-1} aria-label={title}>
+    <article ref={row} class={classes.join(' ')} tabIndex={-1} aria-label={title}>
       <Bill title={title} remark={STOPS[lap.stop]} attempt={lap} trace={showing.trace} />
       <Folded kind="thought" text={lap.reasoning} />
       <Folded kind="prose" text={lap.text} />
@@ -87,7 +91,8 @@ function LapRow({ lap, showing }: { lap: Lap; showing: Showing }): JSX.Element {
         <div class="calls">
           {lap.calls.map((call) => {
             const child = showing.trace.subagents.get(call.childId ?? '')
-            const isWanted = showing.opensAll || target?.call === call.id
+            const isFound = showing.filter !== undefined && callMatches(showing.trace, call, showing.filter)
+            const isWanted = showing.opensAll || isFound || target?.call === call.id
             const subagent = child && { trace: child, timeline: () => showing.subagent(child) }
             return <CallRow key={call.id} call={call} trace={showing.trace} isWanted={isWanted} subagent={subagent} />
           })}

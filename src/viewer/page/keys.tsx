@@ -1,12 +1,14 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
+import { goToApproval } from './approvals.tsx'
 import { Dialog } from './dialog.tsx'
 
 /** No key approves a call: that takes a press on its own button. */
 const KEYS = [
   ['j k', 'Next and previous lap'],
-  ['e', 'Last lap'],
   ['o', 'Open or close the calls of that lap'],
+  ['e', 'Last lap'],
+  ['a', 'Go to the approval that is waiting'],
   ['] [', 'Next and previous run'],
   ['/', 'Search the runs'],
   ['f', 'Find in this run'],
@@ -16,6 +18,7 @@ const KEYS = [
 ] as const
 
 const ACTIONS: Record<string, () => void> = {
+  a: goToApproval,
   j: () => moveAmongLaps(1),
   k: () => moveAmongLaps(-1),
   ']': () => moveAmongRuns(1),
@@ -33,7 +36,7 @@ export function listenForKeys(): void {
   addEventListener('keydown', (event) => {
     const { key, target } = event
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog')) return
-    if (target instanceof HTMLInputElement && !['checkbox', 'range'].includes(target.type)) {
+    if (target instanceof HTMLElement && target.matches('select, input:not([type=range])')) {
       if (key === 'Escape') target.blur()
       return
     }

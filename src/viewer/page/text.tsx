@@ -1,27 +1,30 @@
 // The small pieces in which text is shown. Whatever a model or a tool wrote only ever becomes a text node.
 
 import type { ComponentChildren, JSX } from 'preact'
-import { useState } from 'preact/hooks'
+import { useContext, useState } from 'preact/hooks'
 import { headOf } from '../../core/clip.ts'
 import type { ImagePart } from '../../core/messages.ts'
 import { whole } from '../../views/figures.ts'
 import type { Status } from '../../views/trace.ts'
+import { Marked, Prose, Sought } from './marked.tsx'
 
 const FOLDED = { lines: 12, chars: 1200 }
+const LEAD_CHARS = 200
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' })
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' })
 const MINUTE_MS = 60_000
 
-/** Long text shows its start until it is asked for the rest. */
+/** Long text shows its start, or the part that was searched for, until it is asked for the rest. */
 export function Folded({ text, kind }: { text: string; kind: 'prose' | 'thought' | 'code' }): JSX.Element | null {
   const [isOpen, setOpen] = useState(false)
+  const sought = useContext(Sought)
   const all = kind === 'code' ? text.trimEnd() : text.trim()
   if (all === '') return null
-  const start = headOf(all, FOLDED.chars).split('\n', FOLDED.lines).join('\n')
-  const isLong = all.length - start.length > 200
+  const isLong = all.length - startOf(all).length > 200
+  const shown = isLong && !isOpen ? excerptOf(all, sought ? all.search(sought) : -1) : all
   return (
     <div class={kind}>
-      {isLong && !isOpen ? `${start.trimEnd()} …` : all}
+      {kind === 'code' ? <Marked text={shown} /> : <Prose text={shown} />}
       {isLong && (
         <button class="link" onClick={() => setOpen(!isOpen)}>
           {isOpen ? 'Show less' : `Show all ${whole(all.length)} characters`}
@@ -29,6 +32,18 @@ export function Folded({ text, kind }: { text: string; kind: 'prose' | 'thought'
       )}
     </div>
   )
+}
+
+function startOf(text: string): string {
+  return headOf(text, FOLDED.chars).split('\n', FOLDED.lines).join('\n')
+}
+
+/** It begins at the start, or with the line before `found` where the start does not reach that far. */
+function excerptOf(text: string, found: number): string {
+  const lead = text.slice(0, Math.max(0, found)).slice(-LEAD_CHARS).split('\n')
+  const from = found < startOf(text).length ? 0 : found - lead.slice(-2).join('\n').length
+  const part = startOf(text.slice(from))
+  return `${from > 0 ? '…\n' : ''}${part.trimEnd()}${from + part.length < text.length ? ' …' : ''}`
 }
 
 /** A `<details>` whose body is made only while it is open. It opens or closes when `isOpen` changes. */

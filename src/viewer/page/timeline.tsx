@@ -1,10 +1,13 @@
 import type { JSX } from 'preact'
-import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { pendingIn } from '../../views/costs.ts'
 import { whole } from '../../views/figures.ts'
-import { type ItemFilter, itemsMatching } from '../../views/search.ts'
+import { type ItemFilter, itemsMatching, patternOf } from '../../views/search.ts'
 import type { Item } from '../../views/timeline.ts'
 import type { Trace } from '../../views/trace.ts'
+import { goToApproval } from './approvals.tsx'
 import { ItemRow, type Showing } from './item.tsx'
+import { Sought } from './marked.tsx'
 import { linkTo, type Route } from './route.ts'
 
 /** How many items are rendered at a time, so that a long run opens as quickly as a short one. */
@@ -18,6 +21,7 @@ export function SearchableTimeline({ trace, route }: { trace: Trace; route: Rout
   const [filter, setFilter] = useState<ItemFilter>({ text: '', onlyProblems: false })
   const [opensAll, setOpensAll] = useState(false)
   const isFiltered = filter.text !== '' || filter.onlyProblems
+  const sought = useMemo(() => (filter.text === '' ? undefined : patternOf(filter.text)), [filter.text])
   const items = isFiltered ? itemsMatching(trace, filter) : trace.items
   useLayoutEffect(() => {
     if (route.lap && isFiltered) setFilter({ text: '', onlyProblems: false })
@@ -55,14 +59,16 @@ export function SearchableTimeline({ trace, route }: { trace: Trace; route: Rout
           </span>
         )}
       </div>
-      <Timeline
-        key={JSON.stringify(filter)}
-        trace={trace}
-        items={items}
-        opensAll={opensAll}
-        route={route}
-        isFiltered={isFiltered}
-      />
+      <Sought.Provider value={sought}>
+        <Timeline
+          key={JSON.stringify(filter)}
+          trace={trace}
+          items={items}
+          opensAll={opensAll}
+          route={route}
+          filter={isFiltered ? filter : undefined}
+        />
+      </Sought.Provider>
     </section>
   )
 }
@@ -72,11 +78,12 @@ interface Props {
   items: Item[]
   opensAll: boolean
   route?: Route
-  isFiltered?: boolean
+  filter?: ItemFilter
 }
 
 /** A run that has not ended opens at its end, and grows there. */
-function Timeline({ trace, items, opensAll, route, isFiltered }: Props): JSX.Element {
+function Timeline({ trace, items, opensAll, route, filter }: Props): JSX.Element {
+  const isFiltered = filter !== undefined
   const latest = { from: Math.max(0, items.length - PAGE), to: Infinity }
   const first = { from: 0, to: items.length > PAGE ? PAGE : Infinity }
   const [{ from, to }, setRange] = useState(trace.state.ending || isFiltered ? first : latest)
@@ -95,7 +102,11 @@ function Timeline({ trace, items, opensAll, route, isFiltered }: Props): JSX.Ele
     trace,
     opensAll,
     target,
-    subagent: (child) => <Timeline trace={child} items={child.items} opensAll={opensAll} />,
+    filter,
+    subagent(child) {
+      const found = filter ? itemsMatching(child, filter) : child.items
+      return <Timeline trace={child} items={found} opensAll={opensAll} filter={filter} />
+    },
   }
   return (
     <div class="timeline">
@@ -116,12 +127,27 @@ function Timeline({ trace, items, opensAll, route, isFiltered }: Props): JSX.Ele
           <span class="faint">{whole(items.length - to)} more below</span>
         </p>
       )}
-      {to >= items.length && !isFiltered && trace.asking && trace.status === 'running' && (
-        <p class="item thinking">
-          {trace.asking.intent.purpose === 'summary' ? 'The model is summarising…' : 'The model is thinking…'}
-        </p>
-      )}
+      {to >= items.length && !isFiltered && <Present trace={trace} isOutermost={route !== undefined} />}
     </div>
+  )
+}
+
+/** What is happening now. The approvals themselves are far above a reader who has followed a run to here. */
+function Present({ trace, isOutermost }: { trace: Trace; isOutermost: boolean }): JSX.Element | null {
+  if (trace.asking && trace.status === 'running') {
+    const doing = trace.asking.intent.purpose === 'summary' ? 'summarising' : 'thinking'
+    return <p class="item thinking">The model is {doing}…</p>
+  }
+  if (!isOutermost || pendingIn(trace).length === 0) return null
+  return (
+    <p class="item stopped">
+      <span>
+        Waiting for a person.{' '}
+        <button class="link" onClick={goToApproval}>
+          Go to the approval
+        </button>
+      </span>
+    </p>
   )
 }
 
