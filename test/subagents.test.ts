@@ -107,6 +107,27 @@ describe("a subagent's spending", () => {
     expect(read.calls).toHaveLength(14)
   })
 
+  it.each([
+    ['a cap that is set', {}, { usd: 0.2 }, 'usd'],
+    ['a cap that is lowered', { usd: 50 }, { usd: 0.2 }, 'usd'],
+    ['a token limit that is set', {}, { tokens: 60_000 }, 'tokens'],
+  ])('is held to %s while it waits for a person', async (_name, before, limits, reason) => {
+    const script = ({ step }) => (step === 0 ? call('refund') : ['x'.repeat(2000), call('read', { step })])
+    const tools = { read: countingTool('read').tool, refund: countingTool('destructive').tool }
+    const helper = agent({ model: scripted(script, { price: PRICE }), tools, limits: { steps: 60 } })
+    const runtime = createRuntime()
+    const { runId, pending } = (await runtime.run(
+      parentOf(parentOf(helper, 2), 1, { limits: before }),
+      'Go',
+    )) as Waiting
+    for (const { id } of pending) await runtime.approve(id)
+    const stopped = await runtime.resume(runId, { limits })
+
+    expect(stopped).toMatchObject({ status: 'stopped', reason, effects: [{ status: 'ran' }, { status: 'ran' }] })
+    expect(stopped.usd).toBeLessThanOrEqual((limits as any).usd ?? Infinity)
+    expect(stopped.usage.input + stopped.usage.output).toBeLessThanOrEqual((limits as any).tokens ?? Infinity)
+  })
+
   it("is held to the parent's time", async () => {
     const lead = parentOf(agent({ model: scripted([never]) }), 2, { limits: { seconds: 0.2 } })
     expect(await run(lead, 'Go')).toMatchObject({ status: 'stopped', reason: 'time' })

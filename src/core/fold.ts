@@ -28,6 +28,7 @@ function apply(state: State, event: RunEvent): void {
       state.overrides = mergeLimits(state.overrides, event.limits)
       state.limits = mergeLimits(state.limits, event.limits)
       state.grant = event.grant ?? state.grant
+      state.limitsSeq = event.seq
       return
     case 'input.received':
       if (state.ending) startTurn(state)
@@ -112,6 +113,7 @@ function configure(state: State, config: Config): void {
   }
   state.config = config
   state.limits = mergeLimits(mergeLimits(DEFAULT_LIMITS, config.limits), state.overrides)
+  state.limitsSeq = state.seq
   Object.assign(state.course, { model: 0, faults: 0, fault: undefined })
 }
 

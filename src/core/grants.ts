@@ -1,28 +1,39 @@
 import { type Allowance, allowanceLeft, ownAllowance, SHARED_LIMITS } from './budget.ts'
-import type { ChildReported, ChildStarted, Grant } from './events.ts'
+import type { ChildReported, ChildStarted, Grant, SharedLimit } from './events.ts'
 import { end, type Next, type Now } from './next.ts'
 import { tokensOf } from './spend.ts'
 import { awaitsApproval, type Call, type Child, openCalls, type State, totalSpend } from './state.ts'
+
+type Holder = Call & { child: Child }
+
+/** True where the call's subagent has a grant that it has not given back. */
+export function holdsGrant(call: Call): call is Holder {
+  return call.child?.phase === 'running' || call.child?.phase === 'waiting'
+}
 
 /**
  * Shares out what the parent has left. Subagents that start together get equal parts of its dollars and tokens, and
  * all of its time. One that runs out is halted, and goes on if its siblings leave something over.
  */
 export function delegation(state: State, now: Now, calls: Call[]): Next {
-  const holders = calls.flatMap(({ child }) =>
-    child?.phase === 'running' || child?.phase === 'waiting' ? [child] : [],
-  )
-  const free = unclaimed(allowanceLeft(state, now), holders)
+  const left = allowanceLeft(state, now)
+  const holders = calls.filter(holdsGrant)
+  if (holders.some(({ child }) => child.grant.issue < state.limitsSeq)) {
+    return { do: 'delegate', starts: holders.map((call) => start(state, call, narrowed(call, holders, left))) }
+  }
+
+  const free = { ...left, usd: unclaimed(left, holders, 'usd'), tokens: unclaimed(left, holders, 'tokens') }
   if (free.time <= 0 && holders.length === 0) return end({ status: 'stopped', reason: 'time' })
 
   const slots = free.time > 0 ? Math.max(0, state.limits.fanOut - holders.length) : 0
   const starting = calls.filter(({ child }) => !child || child.phase === 'queued').slice(0, slots)
   if (starting.length > 0 || holders.length > 0) {
-    return { do: 'delegate', starts: starting.map((call) => start(state, call, free, starting.length)) }
+    const share = { ...free, usd: free.usd / starting.length, tokens: free.tokens / starting.length }
+    return { do: 'delegate', starts: starting.map((call) => start(state, call, share)) }
   }
 
   const revived = calls.find(({ child }) => child && wouldGain(child, free))
-  if (revived) return { do: 'delegate', starts: [start(state, revived, free, 1)] }
+  if (revived) return { do: 'delegate', starts: [start(state, revived, free)] }
   return end({ status: 'stopped', reason: calls[0]?.child?.haltedBy ?? 'usd' })
 }
 
@@ -46,14 +57,27 @@ export function waitsForPerson(state: State): boolean {
   return open.some((call) => awaitsApproval(call) || call.child?.phase === 'waiting')
 }
 
-function unclaimed(left: Allowance, holders: Child[]): Allowance {
-  const free = { ...left }
-  for (const child of holders) {
-    const used = usedBy(child)
-    free.usd -= Math.max(0, (child.grant.usd ?? 0) - used.usd)
-    free.tokens -= Math.max(0, (child.grant.tokens ?? 0) - used.tokens)
+/** What a subagent may still use of its grant. */
+function claimOf({ child }: Holder, limit: SharedLimit): number {
+  return Math.max(0, (child.grant[limit] ?? Infinity) - usedBy(child)[limit])
+}
+
+function claimsOf(holders: Holder[], limit: SharedLimit): number {
+  return holders.reduce((sum, holder) => sum + claimOf(holder, limit), 0)
+}
+
+function unclaimed(left: Allowance, holders: Holder[], limit: SharedLimit): number {
+  return left[limit] === Infinity ? Infinity : left[limit] - claimsOf(holders, limit)
+}
+
+/** Once a limit has been set or lowered, the grants that are out shrink in proportion until they fit. */
+function narrowed(holder: Holder, holders: Holder[], left: Allowance): Allowance {
+  const partOf = (limit: SharedLimit): number => {
+    const [claim, claims] = [claimOf(holder, limit), claimsOf(holders, limit)]
+    if (claims <= Math.max(0, left[limit])) return claim
+    return claims === Infinity ? left[limit] / holders.length : left[limit] * (claim / claims)
   }
-  return free
+  return { usd: partOf('usd'), tokens: partOf('tokens'), time: Math.min(claimOf(holder, 'time'), left.time) }
 }
 
 function wouldGain(child: Child, free: Allowance): boolean {
@@ -62,12 +86,11 @@ function wouldGain(child: Child, free: Allowance): boolean {
   return usedBy(child)[limit] + free[limit] > (child.grant[limit] ?? Infinity)
 }
 
-function start(state: State, { part, child }: Call, free: Allowance, ways: number): ChildStarted {
+function start(state: State, { part, child }: Call, share: Allowance): ChildStarted {
   const used = usedBy(child)
   const grant: Grant = {}
   for (const limit of SHARED_LIMITS) {
-    const share = Math.max(0, Math.floor(free[limit] / (limit === 'time' ? 1 : ways)))
-    if (share < Infinity) grant[limit] = used[limit] + share
+    if (share[limit] < Infinity) grant[limit] = used[limit] + Math.max(0, Math.floor(share[limit]))
   }
   return { type: 'child.started', call: part.id, runId: `${state.runId}~${part.id}`, grant }
 }

@@ -1,6 +1,6 @@
 import { allowanceLeft } from './budget.ts'
 import type { ToolFinished } from './events.ts'
-import { delegation } from './grants.ts'
+import { delegation, holdsGrant } from './grants.ts'
 import { end, type Next, type Now } from './next.ts'
 import { closed, refused } from './recovery.ts'
 import { awaitsApproval, type Call, effectOf, expiryOf, openCalls, type State, toolOf } from './state.ts'
@@ -28,7 +28,7 @@ export function settleCalls(state: State, now: Now): Next | undefined {
 /** Subagents stop first, so that what they spent is known. Open calls stay open, for a resume to take up. */
 export function honourCancellation(state: State): Next | undefined {
   if (!state.course.cancelled) return undefined
-  const hasLiveChild = openCalls(state).some(({ child }) => child?.phase === 'running' || child?.phase === 'waiting')
+  const hasLiveChild = openCalls(state).some(holdsGrant)
   return hasLiveChild ? { do: 'delegate', starts: [] } : end({ status: 'stopped', reason: 'cancelled' })
 }
 

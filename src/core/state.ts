@@ -86,6 +86,8 @@ export interface State {
   limits: Limits & typeof DEFAULT_LIMITS
   overrides: Limits
   grant?: Events.Grant & { issue: number }
+  /** The last event that may have changed the limits or the grant. */
+  limitsSeq: number
 
   history: History
   /** Messages and notes that wait for the exchange in progress to end. */
@@ -130,6 +132,7 @@ export function initialState(runId: string): State {
     config: NOT_CONFIGURED,
     limits: DEFAULT_LIMITS,
     overrides: {},
+    limitsSeq: 0,
     history: emptyHistory(),
     inbox: [],
     task: '',

@@ -1,6 +1,6 @@
 import { inputOf } from '../core/arguments.ts'
 import type { ChildStarted, NewEvent } from '../core/events.ts'
-import { depthLeft, reportOn } from '../core/grants.ts'
+import { depthLeft, holdsGrant, reportOn } from '../core/grants.ts'
 import { type Call, type Child, openCalls, type State } from '../core/state.ts'
 import { explainStop } from '../core/stop-advice.ts'
 import * as say from '../core/wording.ts'
@@ -38,12 +38,8 @@ export async function delegate(
     if (intents.length === 0 || !(await driver.intend(intents, basis))) return true
   }
 
-  await allSettled(
-    openCalls(state).map(async (call) => {
-      const { child } = call
-      if (child?.phase === 'running' || child?.phase === 'waiting') await visit(driver, kit, call, child, driveChild)
-    }),
-  )
+  const holders = openCalls(state).filter(holdsGrant)
+  await allSettled(holders.map((call) => visit(driver, kit, call, call.child, driveChild)))
   return state.seq !== basis
 }
 
