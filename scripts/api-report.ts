@@ -13,6 +13,9 @@ const manifest = JSON.parse(readFileSync('package.json', 'utf8')) as {
   bin: { lapwise: string }
 }
 
+/** A type that several entry points rest on stands in the first report alone. */
+const reported = new Set<string>()
+
 function reportTypes(name: string, types: string): void {
   const silent = { default: { logLevel: ExtractorLogLevel.None } }
   const config = ExtractorConfig.prepare({
@@ -41,13 +44,21 @@ function reportTypes(name: string, types: string): void {
   Extractor.invoke(config, { localBuild: true, messageCallback: (message) => (message.handled = true) })
 
   const path = `${folder}/${name}.api.md`
-  writeFileSync(path, readFileSync(path, 'utf8').replace(/^ *\/\/ (@public.*|\(undocumented\))\n/gm, ''))
+  const blocks = readFileSync(path, 'utf8')
+    .replace(/^ *\/\/ (@public.*|\(undocumented\))\n/gm, '')
+    .split('\n\n')
+  writeFileSync(path, blocks.filter((block) => !reported.has(block)).join('\n\n'))
+  for (const block of blocks)
+    if (/^(export )?(interface|type) /.test(block)) reported.add(block.replace(/^export /, ''))
 }
 
 function reportCommands(): void {
   const helpOf = (...words: string[]): string =>
     execFileSync(process.execPath, [manifest.bin.lapwise, ...words, '--help'], { encoding: 'utf8' })
-  const names = helpOf().split('Commands:')[1]?.match(/(?<=^ {2})(?!help)[a-z]+/gm) ?? []
+  const names =
+    helpOf()
+      .split('Commands:')[1]
+      ?.match(/(?<=^ {2})(?!help)[a-z]+/gm) ?? []
   const entries = names.flatMap((name) => helpOf(name).match(/^Usage: .*|^ {2}-\S+( \S+)*/gm) ?? [])
   writeFileSync(`${folder}/commands.txt`, `${entries.join('\n')}\n`)
 }
