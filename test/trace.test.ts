@@ -170,6 +170,7 @@ describe('following a run', () => {
 
     await runtime.approve('run~2.1', { by: 'ana', reason: 'Backed up' })
     expect([await look(), live.status, nextCommand(live)]).toEqual(['changed', 'paused', 'lapwise resume run'])
+    expect(await runtime.list()).toMatchObject([{ id: 'run', status: 'paused' }])
     await runtime.resume('run')
     await look()
     expect(reportOf(live)).toEqual(reportOf(await readTrace(store, 'run')))

@@ -167,7 +167,16 @@ export async function answerApproval(
     const verdict = `${approved ? 'denied' : 'approved'} by ${answer?.by ?? 'someone'}`
     throw new LapwiseError('approval_closed', `${id} has already been ${verdict}, and the first answer holds.`)
   }
+  if (isNew) await markPaused(host.store, journal.state.parent?.runId)
   return { runId: rootIdOf(runId), approved, by: answer.by, at: answer.at, isNew }
+}
+
+/** An answer to a subagent gives the runs above it work too, so they must not stay listed as waiting. */
+async function markPaused(store: Store, runId: string | undefined): Promise<void> {
+  const run = runId === undefined ? undefined : await store.find(runId)
+  if (run?.status !== 'waiting') return
+  await store.append(run.id, [], { seq: run.seq })
+  await markPaused(store, run.parentId)
 }
 
 export function limitEvents(limits?: Limits): NewEvent[] {

@@ -78,7 +78,7 @@ export interface Store {
   create(run: RunIdentity, events: readonly string[]): Promise<boolean>
   /**
    * Returns the new last sequence number; `fenced` if the epoch is not the open lease's, or the run is gone; `behind` if
-   * `guard.seq` is not the last. Marks the run `paused`.
+   * `guard.seq` is not the last. Marks the run `paused`, even with no events.
    */
   append(runId: string, events: readonly string[], guard: Guard): Promise<number | 'fenced' | 'behind'>
   /** Up to `limit` events that follow the sequence number `after`, in order. */

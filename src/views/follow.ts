@@ -51,6 +51,6 @@ function statusOf(trace: Trace, stored: Status): Status {
   const { ending } = trace.state
   if (ending) return ending.status
   if (stored === 'running') return stored
-  // An answer to a subagent's approval is not written to its parent, which the store still lists as waiting.
+  // A subagent's approval is answered first, and its parent is marked afterwards.
   return stored === 'waiting' && pendingIn(trace).length > 0 ? 'waiting' : 'paused'
 }

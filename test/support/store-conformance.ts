@@ -20,6 +20,13 @@ export function storeConformance(open: () => Store | Promise<Store>) {
     return { store, id, agent, create, ids }
   }
 
+  it('marks a run paused on an append of no events', async () => {
+    const { store, id } = await setUp()
+    await store.release((await store.acquire(id, LONG))!, { ...totals, seq: 1, status: 'waiting' })
+    expect(await store.append(id, [], { seq: 1 })).toBe(1)
+    expect(await store.find(id)).toMatchObject({ status: 'paused', seq: 1 })
+  })
+
   it('creates a run once, and keeps its identity', async () => {
     const { store, id, agent, create } = await setUp()
     const meta = { z: 1, a: ['é', null, { nul: '\0' }] }
