@@ -62,6 +62,18 @@ describe('lapwise show', () => {
     expect(full.stdout.match(/│ log line \d+$/gm)).toHaveLength(4000)
   })
 
+  it('says which call was cut short by a crash', async () => {
+    const { user, runtime } = await waitingRun()
+    await runtime.approve('case 1.1')
+    expect((await user.run(['show', 'case'])).stdout).not.toContain('Interrupted')
+
+    const store = sqlite(user.store)
+    onTestFinished(() => store.close())
+    const started = { type: 'tool.started', call: 3, tool: 'refund', effect: 'destructive', at: Date.now() }
+    await store.append('case 1', [JSON.stringify(started)], { seq: (await store.find('case 1'))!.seq })
+    expect((await user.run(['show', 'case'])).stdout).toMatch(/^Interrupted: refund .* · call 3$[^]*lapwise resume/m)
+  })
+
   it('gives the same as JSON, and the request of a lap as the model received it', async () => {
     const { user, model, finish } = await waitingRun()
     const { usd, usage } = await finish()

@@ -14,7 +14,7 @@ import { passagesOf } from '../../views/transcript.ts'
 import { interruption } from '../exit.ts'
 import { findRun } from '../ids.ts'
 import { Margin } from '../show/margin.ts'
-import { printHeader, printNextStep, printTotals } from '../show/summary.ts'
+import { printHeader, printNextStep, printOpenCalls, printTotals } from '../show/summary.ts'
 import { TimelinePrinter } from '../show/timeline.ts'
 import { type StoreFlags, storeOption, storeSuffix, withStore } from '../store.ts'
 import { printJson, stderr, stdout } from '../terminal.ts'
@@ -57,6 +57,7 @@ function show(prefix: string, flags: ShowFlags): Promise<void> {
     const print = (): Promise<void> => timeline.print(trace, margin)
     printHeader(run, trace, margin)
     await (flags.follow ? follow(store, trace, print) : print())
+    printOpenCalls(trace, margin)
     printTotals(trace, await advise(), margin)
     printNextStep(trace, storeSuffix(flags), margin)
   })

@@ -3,10 +3,11 @@
 import type { RunSummary } from '../../runtime/store.ts'
 import type { Advice } from '../../views/advice.ts'
 import { gistOfCall } from '../../views/arguments.ts'
-import { carriedResults, pendingIn, totalsOf } from '../../views/costs.ts'
+import { carriedResults, paidFor, pendingIn, totalsOf } from '../../views/costs.ts'
 import { compact, counted, dollars, duration, percent, tokenFlow, whole } from '../../views/figures.ts'
 import { nextCommand } from '../../views/next-step.ts'
 import { dollarCapOf, limitsInWords } from '../../views/notices.ts'
+import type { TracedCall } from '../../views/timeline.ts'
 import type { Trace } from '../../views/trace.ts'
 import { shellWord } from '../text.ts'
 import type { Margin } from './margin.ts'
@@ -20,6 +21,22 @@ export function printHeader({ id, agent, meta }: RunSummary, { status, state }: 
   margin.heading('bold', `Run ${id}`, agent, status, models)
   margin.prose('dim', `Limits: ${limitsInWords(state.limits)}`)
   if (Object.keys(meta).length > 0) margin.prose('dim', `Meta: ${JSON.stringify(meta)}`)
+}
+
+/** Calls that have started and have no result. Where no process drives the run, they were cut short. */
+export function printOpenCalls(trace: Trace, margin: Margin): void {
+  const state = trace.status === 'running' ? 'Running' : 'Interrupted'
+  for (const run of paidFor(trace)) {
+    for (const call of run.calls.values()) {
+      if (call.startedAt === undefined || call.result || call.childId) continue
+      margin.gap()
+      margin.heading(
+        'yellow',
+        `${state}: ${call.tool} ${gistOfCall(call, 40)}`.trim(),
+        originOf(call, run.state.runId, trace),
+      )
+    }
+  }
 }
 
 export function printTotals(trace: Trace, advice: Advice[], margin: Margin): void {
@@ -61,8 +78,11 @@ function printDearest(trace: Trace, margin: Margin): void {
   if (dearest.length > 0) margin.prose([], 'The results that cost most to carry:')
   for (const { runId, call, laps, tokens, usd, share } of dearest) {
     const amount = isPriced ? dollars(usd) : `${compact(tokens)} tokens`
-    const origin = `call ${call.id}${runId === trace.state.runId ? '' : ` of ${runId}`}`
     const title = `${amount} (${percent(share)})  ${call.tool} ${gistOfCall(call, 40)}`.trim()
-    margin.inset().heading([], title, origin, `sent on ${counted(laps, 'lap')}`)
+    margin.inset().heading([], title, originOf(call, runId, trace), `sent on ${counted(laps, 'lap')}`)
   }
+}
+
+function originOf({ id }: TracedCall, runId: string, shown: Trace): string {
+  return runId === shown.state.runId ? `call ${id}` : `call ${id} of ${runId}`
 }

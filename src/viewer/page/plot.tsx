@@ -65,7 +65,7 @@ export function Plot({ label, laps, highest, write, describe, onChoose, children
       {[0, ...multiples(rise, top)].map((value) => (
         <span class="rule" style={{ top: `${y(value)}%` }} data-label={value === 0 ? '0' : write(value)} />
       ))}
-      {multiples(Math.max(1, roundStep(slots / 8)), laps).map((lap) => (
+      {multiples(laps < FEWEST_SLOTS ? 1 : roundStep(laps / 8), laps).map((lap) => (
         <span class="tick" style={{ left: across(lap - 1) }} data-label={whole(lap)} />
       ))}
       <svg viewBox={`0 0 ${slots} 100`} preserveAspectRatio="none" aria-hidden="true">
