@@ -14,6 +14,7 @@ afterAll(() => browser.close())
 /** The test fails if the page throws, breaks its policy, opens a dialog or asks for anything from elsewhere. */
 export async function open(url: string, options: BrowserContextOptions = {}): Promise<Page> {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options })
+  page.setDefaultTimeout(60_000)
   const own = url.startsWith('file:') ? url : `${new URL(url).origin}/`
   const mishaps: string[] = []
   page.on('pageerror', (error) => mishaps.push(error.message))

@@ -38,7 +38,7 @@ it('opens a run, sees a lap arrive, and approves a call that another process the
   await page.getByText('No runs yet').waitFor()
 
   const first = user.start(['run', 'Refund order 42', '--agent', 'agent.mts'])
-  await page.getByRole('link', { name: /Refund order 42/ }).click({ timeout: 60_000 })
+  await page.getByRole('link', { name: /Refund order 42/ }).click()
   await lapOf(page, 1).getByText('Paid twice').waitFor()
   await page.getByText('The model is thinking').waitFor()
   expect(await lapOf(page, 2).count()).toBe(0)
