@@ -32,6 +32,7 @@ describe('a stuck loop gets one warning, then the stop', () => {
     ],
     ['an alternating pair', (step) => call(step % 2 ? 'same' : 'other'), 5],
     ['a cycle of four', (step) => call('other', { n: step % 4 }), 9],
+    ['a cycle that ends in a repeat', (step) => call(step % 3 ? 'same' : 'other'), 7],
     ['one error, whatever the arguments', (step) => call('broken', { step }), 4],
     ['one failing call, whatever the error says', () => call('flaky'), 6],
     ['an invented tool', (step) => call('invented', { step }), 4],

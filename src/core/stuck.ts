@@ -39,9 +39,7 @@ export function withLap(laps: LapPrint[], calls: { print: string; finished: Tool
 /** The loop that the latest laps are in, if any. A loop grows a lap at a time, so its warning always comes first. */
 export function rutOf(laps: LapPrint[]): Rut | undefined {
   const ruts = [repeatedLap(laps), repeatedError(laps), repeatedFailure(laps)]
-  if (laps.at(-1)?.whole !== laps.at(-2)?.whole) {
-    for (let period = 2; period <= LONGEST_CYCLE; period++) ruts.push(cycle(laps, period))
-  }
+  for (let period = 2; period <= LONGEST_CYCLE; period++) ruts.push(cycle(laps, period))
   return ruts.find((rut) => rut?.level === 'stop') ?? ruts.find((rut) => rut !== undefined)
 }
 
