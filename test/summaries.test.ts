@@ -30,6 +30,17 @@ describe('near the context window', () => {
     expect(last[2]).toContain('[>] Migrate the orders table')
   })
 
+  it("a long chat keeps each tool's latest brief, and not all of them", async () => {
+    const runtime = createRuntime()
+    const model = watched(scripted(({ step }) => prose(step), { contextWindow: 8000 }))
+    const notes = anyTool('read', String, { brief: (task) => `Notes on ${task}.`.padEnd(2000, ' a fact') })
+    const subject = agent({ model, tools: { notes } })
+    for (let turn = 0; turn < 30; turn++) {
+      expect(await runtime.run(subject, `topic ${turn}`, { id: 'r' })).toMatchObject({ status: 'completed' })
+      expect(textIn(model.requests.at(-1)!.messages.at(-1))).toContain(`Notes on topic ${turn}.`)
+    }
+  })
+
   it('a summary is charged, and is not a step', async () => {
     const script = ({ step }) => (step < 40 ? [prose(step), call('read', { n: step })] : 'Done')
     const model = watched(scripted(script, { contextWindow: 8000, price: PRICE }))

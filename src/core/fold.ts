@@ -98,7 +98,11 @@ function resumeTurn(state: State): void {
 }
 
 function startFork(state: State, { meta, nonce }: RunForked): void {
-  for (const call of state.calls) Object.assign(call, { approval: undefined, child: undefined })
+  for (const call of openCalls(state)) {
+    // The source's attempt had an approval and an idempotency key that the fork has not.
+    const started = call.started && call.started.effect !== 'read' ? { ...call.started, idempotent: false } : undefined
+    Object.assign(call, { started, approval: undefined, child: undefined })
+  }
   Object.assign(state, { meta, nonce, parent: undefined, grant: undefined })
   Object.assign(state, { spend: NO_SPEND, children: [], effects: [], approvals: new Map() })
   state.turnStart = { steps: state.steps, activeMs: state.activeMs }
@@ -118,7 +122,8 @@ function configure(state: State, config: Config): void {
 }
 
 function addNote(state: State, note: NoteAdded): void {
-  state.inbox.push(userEntry(note.kind === 'brief' ? 'brief' : 'note', note.text))
+  const kind = note.kind === 'wrap-up' ? note.kind : 'note'
+  state.inbox.push(note.kind === 'brief' ? userEntry('brief', note.text, note.tool) : userEntry(kind, note.text))
   if (note.kind === 'brief') state.briefs.set(note.tool, note.text)
   if (note.kind === 'stuck') state.course.warnedAtStep = state.steps
   if (note.kind === 'wrap-up') state.course.wrappingUp = note.reason

@@ -10,9 +10,11 @@ export interface Mark {
   hidden?: boolean
 }
 
-/** A message in the history. Inputs and briefs outlive a summary; notes do not. */
+type UserKind = 'input' | 'brief' | 'note' | 'wrap-up' | 'summary'
+
+/** A message in the history. Inputs and each tool's latest brief outlive a summary; notes do not. */
 export type Entry = { size: Size } & (
-  | { kind: 'input' | 'brief' | 'note' | 'summary'; message: UserMessage }
+  | { kind: UserKind; message: UserMessage; tool?: string }
   | { kind: 'reply'; message: AssistantMessage; hidden?: boolean }
   | { kind: 'results'; message: ToolMessage; marks: Mark[] }
 )
@@ -51,10 +53,10 @@ export function noteSent(history: History, counted?: { origin: string; tokens: n
   if (counted) Object.assign(history, { measured: { ...counted, size }, unmeasured: NO_SIZE })
 }
 
-export function userEntry(kind: 'input' | 'brief' | 'note' | 'summary', content: ContentPart[] | string): Entry {
+export function userEntry(kind: UserKind, content: ContentPart[] | string, tool?: string): Entry {
   const parts: ContentPart[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content
   const message: UserMessage = { role: 'user', content: parts }
-  return { kind, message, size: sizeOf(message) }
+  return { kind, message, tool, size: sizeOf(message) }
 }
 
 export function replyEntry(message: AssistantMessage, hidden?: boolean): Entry {
@@ -96,7 +98,8 @@ export function applyCompaction(history: History, { stubs = [], summary, dropRea
   const byCall = new Map(stubs.map((stub) => [stub.call, stub]))
   let entries = history.entries.map((entry) => withStubs(entry, byCall))
   if (summary) {
-    const kept = entries.slice(0, summary.upTo).filter(outlivesSummary)
+    const briefs = latestBriefs(entries)
+    const kept = entries.slice(0, summary.upTo).filter((entry) => entry.kind === 'input' || briefs.includes(entry))
     entries = [...kept, userEntry('summary', summary.text), ...entries.slice(summary.upTo)]
   }
   if (dropReasoning) entries = entries.map(withoutReasoning)
@@ -107,8 +110,10 @@ export function applyCompaction(history: History, { stubs = [], summary, dropRea
   recount(history)
 }
 
-function outlivesSummary(entry: Entry): boolean {
-  return entry.kind === 'input' || entry.kind === 'brief'
+function latestBriefs(entries: Entry[]): Entry[] {
+  const byTool = new Map<string | undefined, Entry>()
+  for (const entry of entries) if (entry.kind === 'brief') byTool.set(entry.tool, entry)
+  return [...byTool.values()]
 }
 
 function recount(history: History): void {

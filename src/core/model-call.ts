@@ -24,7 +24,8 @@ export function callModel(state: State, now: Now): Next {
   const left = allowanceLeft(state, now)
   const full = reserve(demand, profile, left)
   if ('short' in full) return stopFor(full)
-  if (state.history.entries.at(-1)?.kind === 'reply') {
+  const last = state.history.entries.at(-1)?.kind
+  if (last === 'reply' || (last === 'wrap-up' && !wrappingUp)) {
     return record({ type: 'note.added', kind: 'continue', text: say.GO_ON })
   }
   if (!state.config.wrapUp || wrappingUp) {
