@@ -66,7 +66,7 @@ export async function ask<Output = string>(
     output: is.anything,
     instructions: is.text,
     limits: is.record,
-    signal: is.record,
+    signal: is.signal,
   })
   const { output, instructions, limits, signal } = options
   const asker = agent({ name: 'ask', model, output, instructions, limits: { steps: 3 } })

@@ -202,6 +202,39 @@ describe('from outside', () => {
     expect(await runtime.resume('r')).toMatchObject({ output: expect.stringMatching(/outcome is unknown/) })
   })
 
+  it.each(['run', 'send'])('a message by %s that follows a cancellation at once starts a new turn', async (way) => {
+    const store = memoryStore()
+    const [here, there] = [createRuntime({ store }), createRuntime({ store })]
+    const email = countingTool('write')
+    const slow = vi.fn(never)
+    const tools = { slow: anyTool('read', slow), email: email.tool }
+    const subject = agent({ model: scripted([[call('slow'), call('email')], 'As you wish']), tools })
+    const first = here.run(subject, 'Go', { id: 'r' })
+    await vi.waitFor(() => expect(slow).toHaveBeenCalled(), 10_000)
+
+    await there.cancel('r')
+    const second =
+      way === 'run' ? there.run(subject, 'No', { id: 'r' }) : there.send('r', 'No').then(() => here.resume('r'))
+    expect(await first).toMatchObject({ reason: 'cancelled' })
+    expect(await second).toMatchObject({ output: 'As you wish' })
+    expect(email.calls).toEqual([])
+  })
+
+  it('a run can be removed as soon as it has been cancelled', async () => {
+    const store = memoryStore()
+    const there = createRuntime({ store })
+    const slow = vi.fn(never)
+    const subject = agent({ model: scripted([call('slow')]), tools: { slow: anyTool('read', slow) } })
+    const running = createRuntime({ store }).run(subject, 'Go', { id: 'r' })
+    await vi.waitFor(() => expect(slow).toHaveBeenCalled(), 10_000)
+
+    await expect(there.remove('r')).rejects.toMatchObject({ code: 'run_busy' })
+    await there.cancel('r')
+    await there.remove('r')
+    expect(await running).toMatchObject({ reason: 'cancelled' })
+    expect(await there.list()).toEqual([])
+  })
+
   it('a cancellation closes the approvals of a waiting run, and needs no agent', async () => {
     const { id, store } = await waitingRefund()
     const bare = createRuntime({ store })
@@ -237,4 +270,59 @@ describe('a fork', () => {
     expect(await elsewhere().fork('r', { step: 0, limits: { steps: 1 } })).toMatchObject({ reason: 'steps' })
     await expect(elsewhere().fork('r', { step: 3 })).rejects.toThrow(/has 2 laps/)
   })
+})
+
+describe('an approved call that was interrupted', () => {
+  /** Its first attempt is cancelled half-way, and any other does `again`. */
+  async function interrupted(effect, again = (): unknown => 'Done') {
+    const runtime = createRuntime()
+    const act = vi.fn(again).mockImplementationOnce(() => runtime.cancel('r').then(never))
+    const tools = { act: anyTool(effect, act, { idempotent: true, gate: () => 'ask' }) }
+    const subject = agent({ model: scripted([call('act'), echo]), tools })
+    const { pending } = (await runtime.run(subject, 'Go', { id: 'r' })) as Waiting
+    await runtime.approve(pending[0]!.id)
+    expect(await runtime.resume('r')).toMatchObject({ reason: 'cancelled' })
+    return { runtime, subject, act }
+  }
+
+  it.each([
+    ['read', { pending: [{ reason: 'policy' }] }],
+    ['write', { effects: [{ status: 'unknown' }] }],
+    ['destructive', { pending: [{ reason: 'outcome-unknown' }] }],
+  ])('is not repeated by a fork, which has neither its approval nor its key: %s', async (effect, expected) => {
+    const { runtime, act } = await interrupted(effect)
+    expect(await runtime.fork('r')).toMatchObject(expected)
+    expect(act).toHaveBeenCalledTimes(1)
+  })
+
+  it.each(['write', 'destructive'])('is not started again once the user has moved on: %s', async (effect) => {
+    const { runtime, subject, act } = await interrupted(effect)
+    const result = await runtime.run(subject, 'Stop that', { id: 'r' })
+    expect(result).toMatchObject({ status: 'completed', effects: [{ status: 'unknown' }] })
+    expect(act).toHaveBeenCalledTimes(1)
+  })
+
+  it('stays unknown if its repeat throws', async () => {
+    const { runtime } = await interrupted('destructive', () => Promise.reject(new Error('The bank is down')))
+    expect(await runtime.resume('r')).toMatchObject({
+      output: expect.stringMatching(/The bank is down.*outcome is unknown/),
+      effects: [{ status: 'unknown' }],
+    })
+  })
+})
+
+it('a run goes on with its own agent, whatever else has run under that name', async () => {
+  const runtime = createRuntime()
+  const agentFor = (user: string) =>
+    agent({ model: scripted([call('refund'), echo]), tools: { refund: anyTool('destructive', () => user) } })
+  const users = ['first', 'second', 'third']
+  for (const user of users) await runtime.run(agentFor(user), 'Go', { id: user })
+  await runtime.fork('second', { id: 'fork' })
+
+  const outputs: unknown[] = []
+  for (const id of [...users, 'fork']) {
+    await runtime.approve(`${id}.1`)
+    outputs.push((await runtime.resume(id)).text)
+  }
+  expect(outputs).toEqual([...users, 'second'])
 })

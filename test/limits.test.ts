@@ -200,6 +200,40 @@ describe('other limits', () => {
   })
 
   it.each([
+    ['an answer', 'My best guess'],
+    ['only a call', call('read')],
+    ['a fault', fault('auth')],
+  ])('takes back the order to wrap up on resume, where it got %s', async (_name, last) => {
+    const runtime = createRuntime()
+    const model = watched(
+      scripted(({ step, purpose }) => (purpose === 'wrap-up' ? last : step ? 'Done' : call('read'))),
+    )
+    await runtime.run(agent({ model, tools, limits: { steps: 2 }, wrapUp: true }), 'Go', { id: 'r' })
+
+    expect(await runtime.resume('r', { limits: { steps: 10 } })).toMatchObject({ output: 'Done' })
+    expect(textIn(model.requests.at(-1)!.messages.at(-1))).toMatch(/You can go on/)
+  })
+
+  it('charges the reservation where a model counts only some classes of token', async () => {
+    const model = altered(scripted(endless, { price: PRICE }), (reply) => ({
+      ...reply,
+      usage: { input: 500, output: 50 },
+    }))
+    const result = await run(agent({ model, tools, limits: { usd: 0.2 } }), 'Go')
+    expect(result).toMatchObject({ reason: 'usd', estimated: { usd: result.usd } })
+    expect(result.usd).toBeLessThanOrEqual(0.2)
+  })
+
+  it.each([
+    ['time', () => ({ limits: { seconds: 0.05 } })],
+    ['cancelled', () => ({ signal: AbortSignal.timeout(50) })],
+  ])('stops with %s while deps() hangs', async (reason, options) => {
+    const { limits, signal }: any = options()
+    const subject = agent({ model: scripted(['Hi']), limits })
+    expect(await createRuntime({ deps: never }).run(subject, 'Go', { signal })).toMatchObject({ reason })
+  })
+
+  it.each([
     { usd: -1 },
     { usd: 0 },
     { usd: NaN },

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { z } from 'zod'
 import { agent, ask, createRuntime, image, run, stream, tool } from '../src/index.ts'
 import { call, fault, scripted } from '../src/testing/index.ts'
@@ -298,6 +298,32 @@ describe('streaming', () => {
   })
 })
 
+describe('a callback', () => {
+  const odd: any = ['Not text']
+  it.each([
+    ['verify', { verify: () => ({ ok: true, report: odd }) }],
+    ['gate', { gate: () => ({ verdict: 'ask', reason: odd }) }],
+    ['brief', { tools: { look: anyTool('read', String, { brief: () => odd }) } }],
+  ])('that gives a value where text is due has it shown as JSON: %s', async (_name, options: any) => {
+    const runtime = createRuntime()
+    const model = scripted([call('look'), 'Done'])
+    await runtime.run(agent({ model, tools: { look: anyTool('read', String) }, ...options }), 'Go', { id: 'r' })
+    expect((await runtime.events('r')).flatMap(Object.values)).toContain('["Not text"]')
+  })
+
+  it.each([
+    ['throws', () => JSON.parse('{')],
+    ['rejects', () => Promise.reject(new Error('The socket is closed'))],
+  ])('that listens and %s takes nothing from the other listeners', async (_name, onProgress) => {
+    const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {})
+    const types = new Set()
+    for await (const { type } of stream(agent({ model: scripted(['Hi']) }), 'Go', { onProgress })) types.add(type)
+    expect([...types]).toEqual(['event', 'delta', 'result'])
+    expect(warn).toHaveBeenCalled()
+    warn.mockRestore()
+  })
+})
+
 describe('misuse', () => {
   const model = scripted(['Hi'])
   it.each([
@@ -307,6 +333,12 @@ describe('misuse', () => {
       () => tool({ description: '', input: z.object({ at: z.date() }), effect: 'read', run: String }),
       /cannot be shown/,
     ],
+    [() => anyTool('read', String, { input: { order: z.string() } as any }), /z\.object/],
+    [() => agent({ model, output: ['yes', 'no'] as any }), /must be a schema/],
+    [() => run(agent({ model }), 'Hi', { signal: new AbortController() as any }), /must be an AbortSignal/],
+    [() => run(agent({ model, redact: (() => {}) as any }), 'Hi'), /redact\(\) failed/],
+    [() => run(agent({ model, redact: (text) => JSON.parse(text) }), 'Hi'), /redact\(\) failed/],
+    [() => createRuntime().events('r', { after: -1 }), /"after" must be a whole number/],
     [() => agent({ model, tool: {} } as any), /no option "tool"/],
     [() => agent({ model, tools: { 'read file': add } }), /refuse the name "read file"/],
     [() => agent({ model, tools: { add: String as any } }), /made with tool\(\)/],

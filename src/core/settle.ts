@@ -42,14 +42,14 @@ function laneOf(state: State, call: Call): 'subagents' | 'reads' | 'alone' {
 }
 
 function closeWithoutRunning(call: Call, now: Now): ToolFinished | undefined {
-  const { approval, started } = call
+  const { approval } = call
+  const isRepeat = approval?.request.reason === 'outcome-unknown'
   if (approval?.answer?.approved === false) {
-    const isRepeat = approval.request.reason === 'outcome-unknown'
     if (isRepeat) return closed(call, 'unknown', say.notRepeated(approval.answer))
     return refused(call, 'denied', say.deniedByPerson(approval.answer))
   }
   if (approval && expiryOf(approval) <= now.time) return refused(call, 'denied', say.EXPIRED)
   if (call.abandoned && call.child) return closed(call, 'error', say.CHILD_ABANDONED)
-  if (call.abandoned && (!started || started.effect === 'read')) return closed(call, 'skipped', say.SKIPPED)
+  if (call.abandoned && !isRepeat) return refused(call, 'skipped', say.SKIPPED)
   return undefined
 }

@@ -12,7 +12,7 @@ import type { StreamItem } from './stream.ts'
 import type { MaybePromise, Meta } from './tool.ts'
 
 export interface RuntimeOptions<Deps = unknown> {
-  /** The agents whose stored runs this process can resume. One that is passed to `run` need not be listed. */
+  /** The agents whose stored runs this process can resume. A run that this runtime started needs no entry. */
   agents?: readonly Agent<unknown, Deps>[]
   /** Default: in memory. */
   store?: Store
@@ -67,6 +67,6 @@ export interface Runtime<Deps = unknown> {
   list(filter?: RunFilter): Promise<RunSummary[]>
   /** Removes a run with its subagents and blobs. */
   remove(runId: string): Promise<void>
-  /** Cancels the runs that this runtime is driving, then closes the store. */
+  /** Cancels the runs whose results this runtime has yet to give, wherever they are driven, then closes the store. */
   close(): Promise<void>
 }

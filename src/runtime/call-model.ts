@@ -16,6 +16,7 @@ import type { Delta, Model, ModelFault, ModelReply } from './model.ts'
 
 const MAX_CALLS_PER_REPLY = 512
 const MAX_ERROR_CHARS = 2000
+const TOKEN_CLASSES = ['input', 'cacheRead', 'cacheWrite', 'output'] as const
 
 /** Makes one attempt at a model call, and charges for it however it ends. */
 export async function callModel(driver: Driver, kit: Kit, intent: ModelStarted): Promise<void> {
@@ -60,7 +61,8 @@ function chargeFor(state: State, { model, reservation }: ModelStarted, outcome: 
   const { usage, usd } = outcome
   const reported = usd !== undefined && usd >= 0 && usd < Infinity ? toNanos(usd) : undefined
   // No prompt is empty, so a server that counts zero has not counted.
-  const isCounted = usage && usage.input > 0 && Object.values(usage).every((tokens) => tokens >= 0 && tokens < Infinity)
+  const isCounted =
+    usage && usage.input > 0 && TOKEN_CLASSES.every((name) => usage[name] >= 0 && usage[name] < Infinity)
   if (isCounted) return { usage, cost: reported ?? (price && costOf(usage, price)) }
   if (outcome.type === 'fault' && outcome.free) return { usage: NO_USAGE, cost: 0 }
   return { ...reservation, cost: reported ?? reservation.cost }

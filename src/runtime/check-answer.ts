@@ -33,7 +33,7 @@ export async function checkAnswer(driver: Pick<Driver, 'state' | 'attempt' | 'in
   if (attempt.type === 'threw') outcome = { ok: false, report: messageOf(attempt.error) }
 
   const ok = outcome?.ok === true
-  const report = outcome?.report && clip(kit.clean(outcome.report), MAX_REPORT_CHARS)
+  const report = outcome?.report && clip(kit.clean(messageOf(outcome.report)), MAX_REPORT_CHARS)
   const feedback = check === 'output' ? say.outputRejected(report ?? '') : say.verifyFailed(report)
   await driver.intend([{ type: 'answer.checked', check, ok, report, feedback: ok ? undefined : feedback }], seq)
 }

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../core/errors.ts'
 import { type Family, pendingOf } from '../core/result.ts'
+import { stopIfOutOfTime } from '../core/settle.ts'
 import type { State } from '../core/state.ts'
 import { advance } from './advance.ts'
 import { Driver } from './driver.ts'
 import { type Host, watcherFor } from './host.ts'
 import { Journal } from './journal.ts'
-import { emptyKit, equip, type Kit } from './kit.ts'
+import { emptyKit, equip, type Kit, withDeps } from './kit.ts'
 import { requestCancel } from './outside.ts'
 import type { Parting, Store } from './store.ts'
 
@@ -32,6 +33,14 @@ export async function driveToRest(host: Host, journal: Journal): Promise<Family>
     }
   } finally {
     signal?.removeEventListener('abort', cancel)
+  }
+}
+
+/** Where a run has been cancelled and has not stopped yet, waits until it has. If it has no driver, it is stopped from here. */
+export async function finishCancelling(host: Host, journal: Journal): Promise<void> {
+  const { state } = journal
+  while (state.course.cancelled && !state.ending) {
+    if ((await drive(host, journal, 'only-to-stop')) === 'busy') await sleep(LEASE_POLL_MS).then(() => journal.sync())
   }
 }
 
@@ -70,10 +79,24 @@ export async function familyOf(store: Store, state: State): Promise<Family> {
 /** Records the agent as it is today, if that is news, and at the start of a turn what its tools have to say. */
 async function prepare(driver: Driver): Promise<Kit> {
   const { state } = driver
-  const { kit, config } = await equip(driver.host, state)
+  const { kit: bare, config } = await equip(driver.host, state)
   if (JSON.stringify(config) !== JSON.stringify(state.config)) await driver.report({ type: 'agent.configured', config })
+  const kit = await addDeps(driver, bare)
+  if (!kit) return bare
   if (state.steps === state.turnStart.steps) await addBriefs(driver, kit)
   return kit
+}
+
+/** A run that is cancelled or out of time meanwhile has only to stop, and does that without them. */
+async function addDeps(driver: Driver, kit: Kit): Promise<Kit | undefined> {
+  const { host, state } = driver
+  let building: Promise<Kit> | undefined
+  do {
+    const attempt = await driver.attempt(Infinity, () => (building ??= withDeps(kit, host, state)))
+    if (attempt.type === 'done') return attempt.value
+    if (attempt.type === 'threw') throw attempt.error
+  } while (!state.course.cancelled && !stopIfOutOfTime(state, driver.now()))
+  return undefined
 }
 
 async function addBriefs(driver: Driver, kit: Kit): Promise<void> {
@@ -82,8 +105,8 @@ async function addBriefs(driver: Driver, kit: Kit): Promise<void> {
     const attempt = await driver.attempt(BRIEF_SECONDS, (signal) => brief(driver.state.task, kit.contextWith(signal)))
     let text = attempt.type === 'done' ? attempt.value : undefined
     if (attempt.type === 'threw') text = `The ${tool} tool could not prepare: ${messageOf(attempt.error)}`
-    text &&= kit.clean(text)
-    if (text?.trim() && text !== driver.state.briefs.get(tool)) {
+    text = text ? kit.clean(messageOf(text)) : ''
+    if (text.trim() && text !== driver.state.briefs.get(tool)) {
       await driver.report({ type: 'note.added', kind: 'brief', tool, text })
     }
   }

@@ -1,3 +1,4 @@
+import { LapwiseError, messageOf } from '../core/errors.ts'
 import type { RunEvent } from '../core/events.ts'
 import type { State } from '../core/state.ts'
 import { DRIVE_CHANNEL, type DriveNotice, type Watcher } from '../core/watcher.ts'
@@ -29,12 +30,17 @@ export interface Host {
 export const DEFAULT_LEASE_MS = 8000
 
 /** A listener is a bystander: its fault must not become the run's. */
-export function tell({ onProgress }: Host, item: Progress): void {
+export function tell({ onProgress }: Pick<Host, 'onProgress'>, item: Progress): void {
   try {
-    onProgress?.(item)
+    const returned: unknown = onProgress?.(item)
+    if (returned instanceof Promise) returned.catch(warn)
   } catch (error) {
-    process.emitWarning(error instanceof Error ? error : String(error))
+    warn(error)
   }
+}
+
+function warn(error: unknown): void {
+  process.emitWarning(error instanceof Error ? error : messageOf(error))
 }
 
 /** Announces that this process starts to drive a run. The runtime need not know who traces it, or load them. */
@@ -47,5 +53,17 @@ export function watcherFor(state: State): Watcher | undefined {
 /** Makes text fit to store and send: redacted, and free of the lone surrogates that providers refuse. */
 export function cleanerFor(host: Host, agents: readonly (AnyAgent | undefined)[]): Redact {
   const redactors = [host, ...agents].flatMap((owner) => owner?.redact ?? [])
-  return (text) => redactors.reduce((result, redact) => redact(result), text).toWellFormed()
+  return (text) => redactors.reduce(redacted, text).toWellFormed()
+}
+
+function redacted(text: string, redact: Redact): string {
+  try {
+    const result: unknown = redact(text)
+    if (typeof result === 'string') return result
+    throw new TypeError('It returned no string.')
+  } catch (cause) {
+    // What it threw may quote the text, so that stays out of the message.
+    const message = 'redact() failed. Make it return a string for any text, then try again.'
+    throw new LapwiseError('invalid_argument', message, { cause })
+  }
 }

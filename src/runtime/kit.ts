@@ -22,7 +22,7 @@ export interface Kit {
 const DEFAULT_KEEP_RESULTS = 10
 const DEFAULT_RESULT_CHARS = 24_000
 
-/** Finds a run's agent in this process, and describes it as data. */
+/** Finds a run's agent in this process, and describes it as data. The kit has no `deps` yet. */
 export async function equip(host: Host, state: State): Promise<{ kit: Kit; config: Config }> {
   const agent = lineageOf(host, state).at(-1) as AnyAgent
   await requirePrices(agent, { usd: state.overrides.usd ?? state.grant?.usd })
@@ -31,11 +31,7 @@ export async function equip(host: Host, state: State): Promise<{ kit: Kit; confi
 }
 
 /** The same for given models, such as those of a recording. */
-export async function equipFor(
-  profiles: ModelProfile[],
-  host: Host,
-  state: State,
-): Promise<{ kit: Kit; config: Config }> {
+export function equipFor(profiles: ModelProfile[], host: Host, state: State): { kit: Kit; config: Config } {
   const lineage = lineageOf(host, state)
   const agent = lineage.at(-1) as AnyAgent
   const models = [agent.model, ...agent.fallback]
@@ -55,7 +51,7 @@ export async function equipFor(
     wrapUp: agent.wrapUp ?? false,
     checksAnswer: agent.answer !== undefined || agent.verify !== undefined,
   }
-  const run = { runId: state.runId, agent: agent.name, meta: state.meta, deps: await depsOf(host, state) }
+  const run = { runId: state.runId, agent: agent.name, meta: state.meta, deps: undefined as never }
   return { config, kit: { lineage, models, tools, clean, contextWith: (signal) => ({ ...run, signal }) } }
 }
 
@@ -112,9 +108,10 @@ export function priceUnknown(profile: ModelProfile): LapwiseError {
   )
 }
 
-async function depsOf(host: Host, { runId, meta }: State): Promise<never> {
+export async function withDeps(kit: Kit, host: Host, { runId, meta }: State): Promise<Kit> {
   try {
-    return (await host.deps(meta)) as never
+    const deps = (await host.deps(meta)) as never
+    return { ...kit, contextWith: (signal) => ({ ...kit.contextWith(signal), deps }) }
   } catch (cause) {
     const message = `deps() failed for run ${runId}: ${messageOf(cause)}. Fix that, then resume the run.`
     throw new LapwiseError('invalid_argument', message, { cause })

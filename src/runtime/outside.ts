@@ -7,8 +7,6 @@ import { FORMAT, type NewEvent, type RunCreated } from '../core/events.ts'
 import { textOf } from '../core/messages.ts'
 import * as is from '../core/options.ts'
 import { type Approval, expiryOf, openCalls, type State } from '../core/state.ts'
-import type { AnyAgent } from './agent.ts'
-import { contentOfInput, type Input } from './content.ts'
 import { cleanerFor, type Host } from './host.ts'
 import { encode, Journal } from './journal.ts'
 import { lineageOf, priceUnknown, requirePrices } from './kit.ts'
@@ -76,29 +74,6 @@ export function createRun(
   return store.create(identity, encode([created, ...events]))
 }
 
-/** Stores a task: as a new run, or as the next message of the run that has this id. */
-export async function submit(
-  host: Host,
-  agent: AnyAgent,
-  input: Input,
-  { id = newId(6), meta = {}, limits }: { id?: string; meta?: Meta; limits?: Limits },
-): Promise<Journal> {
-  const message: NewEvent = { type: 'input.received', content: contentOfInput(input, cleanerFor(host, [agent])) }
-  const events = [...limitEvents(limits), message]
-  await requirePrices(agent, limits)
-
-  const isNew = await createRun(host.store, { id: checkId(id), path: [agent.name], meta: checkMeta(meta) }, events)
-  const journal = await Journal.open(host.store, id)
-  if (isNew) return journal
-
-  const [owner] = journal.state.path
-  if (owner !== agent.name) {
-    throw is.invalid(`Run ${id} belongs to the agent "${owner}", not to "${agent.name}". Use another id.`)
-  }
-  await journal.amend(() => events)
-  return journal
-}
-
 /** Opens a run to go on with it: under new limits if any are given, and past a stop or a failure. */
 export async function reopen(host: Host, runId: string, limits?: Limits, by?: 'workers'): Promise<Journal> {
   const changes = limitEvents(limits)
@@ -118,14 +93,6 @@ export async function reopen(host: Host, runId: string, limits?: Limits, by?: 'w
     return ending && ending.status !== 'completed' ? [...changes, { type: 'turn.resumed' }] : changes
   })
   return journal
-}
-
-export async function sendMessage(host: Host, runId: string, input: Input): Promise<void> {
-  const journal = await Journal.open(host.store, runId)
-  const { path, parent, ending } = journal.state
-  if (parent && ending) throw is.invalid(`The subagent ${runId} has ended. Send the message to ${rootIdOf(runId)}.`)
-  const content = contentOfInput(input, cleanerFor(host, [host.agentNamed(path[0] ?? '')]))
-  await journal.amend(() => [{ type: 'input.received', content }])
 }
 
 export function requestCancel(journal: Journal): Promise<void> {

@@ -32,7 +32,9 @@ async function runTool(driver: Driver, kit: Kit, { call, tool, input }: Cleared)
     case 'done':
       return driver.report(await observe(driver, kit, call, 'ok', attempt.value))
     case 'threw': {
-      const isUnknown = attempt.error instanceof LapwiseError && attempt.error.code === 'outcome_unknown'
+      // That a repeat failed says nothing about the attempt that was interrupted.
+      const isRepeat = call.attempts > 1 && tool.effect !== 'read'
+      const isUnknown = isRepeat || (attempt.error instanceof LapwiseError && attempt.error.code === 'outcome_unknown')
       const message = messageOf(attempt.error)
       const text = isUnknown ? say.outcomeUnknown(message) : `Error: ${message}`
       return driver.report(await observe(driver, kit, call, isUnknown ? 'unknown' : 'error', text))

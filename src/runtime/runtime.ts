@@ -4,14 +4,15 @@ import type { Result } from '../core/result.ts'
 import { type Agent, type AnyAgent, isAgent } from './agent.ts'
 import type { ForkOptions, ResumeOptions, RunOptions, Runtime, RuntimeOptions } from './api.ts'
 import type { Input } from './content.ts'
-import { drive, driveToRest } from './drive.ts'
+import { drive, driveToRest, finishCancelling } from './drive.ts'
 import { copyRun } from './fork.ts'
-import { DEFAULT_LEASE_MS, type Host, type Progress } from './host.ts'
+import { DEFAULT_LEASE_MS, type Host, type Progress, tell } from './host.ts'
 import { allEvents, Journal, notFound } from './journal.ts'
 import { lineageOf } from './kit.ts'
+import { sendMessage, submit } from './messages.ts'
 import type { Model } from './model.ts'
 import { typedResult } from './outcome.ts'
-import { answerApproval, reopen, requestCancel, rootIdOf, sendMessage, submit } from './outside.ts'
+import { answerApproval, reopen, requestCancel, rootIdOf } from './outside.ts'
 import type { Store } from './store.ts'
 import { listenTo } from './stream.ts'
 
@@ -23,7 +24,7 @@ const RUNTIME_OPTIONS = {
   onProgress: is.callable,
   leaseSeconds: is.positive,
 }
-export const RESUME_OPTIONS = { limits: is.record, signal: is.record, onProgress: is.callable }
+export const RESUME_OPTIONS = { limits: is.record, signal: is.signal, onProgress: is.callable }
 export const RUN_OPTIONS = { ...RESUME_OPTIONS, id: is.text, meta: is.record }
 const FORK_OPTIONS = { ...RUN_OPTIONS, step: is.whole, message: is.anything, model: is.either(is.text, is.record) }
 const FILTER = {
@@ -57,6 +58,23 @@ export function buildRuntime<Deps>(
   const agents = new Map<string, AnyAgent>()
   const base = hostOf(options, store, agents)
   const inFlight = new Map<AbortController, Promise<unknown>>()
+  /** The agents of unfinished runs, where their name stands for another. Agents that are made per request share one. */
+  const namesakes = new Map<string, AnyAgent>()
+
+  function hostFor(agent?: AnyAgent): Host {
+    return agent ? { ...base, agentNamed: () => agent } : base
+  }
+
+  function hostOfRun(runId: string): Host {
+    return hostFor(namesakes.get(rootIdOf(checkRunId(runId))))
+  }
+
+  function remember(journal: Journal, agent: AnyAgent): Journal {
+    if (!agents.has(agent.name)) agents.set(agent.name, agent)
+    if (agents.get(agent.name) === agent) namesakes.delete(journal.state.runId)
+    else namesakes.set(journal.state.runId, agent)
+    return journal
+  }
 
   /** Opens a journal and drives it to its result, in a way that `close` can cancel and wait for. */
   async function work(
@@ -73,7 +91,11 @@ export function buildRuntime<Deps>(
       // Subagents have their root's `meta`, and so its `deps`.
       deps: (meta) => (deps ??= Promise.resolve(host.deps(meta))),
     }
-    const result = open(own).then(async (journal) => typedResult(own, await driveToRest(own, journal)))
+    const result = open(own).then(async (journal) => {
+      const family = await driveToRest(own, journal)
+      if (family.state.ending?.status === 'completed') namesakes.delete(family.state.runId)
+      return typedResult(own, family)
+    })
     inFlight.set(closing, result)
     return result.finally(() => inFlight.delete(closing))
   }
@@ -84,9 +106,8 @@ export function buildRuntime<Deps>(
     runOptions: RunOptions = {},
   ): Promise<Result<Output>> {
     is.checkOptions('run()', runOptions, RUN_OPTIONS)
-    agents.set(checkAgent(agent).name, agent)
-    const result = await work({ ...base, agentNamed: () => agent }, runOptions, (host) =>
-      submit(host, agent, input, runOptions),
+    const result = await work(hostFor(checkAgent(agent)), runOptions, async (host) =>
+      remember(await submit(host, agent, input, runOptions), agent),
     )
     return result as Result<Output>
   }
@@ -94,10 +115,12 @@ export function buildRuntime<Deps>(
   async function fork(runId: string, forkOptions: ForkOptions = {}): Promise<Result<unknown>> {
     is.checkOptions('fork()', forkOptions, FORK_OPTIONS)
     const source = await Journal.open(store, checkRunId(runId))
-    const [original] = lineageOf(base, source.state) as [AnyAgent]
+    const [original] = lineageOf(hostOfRun(runId), source.state) as [AnyAgent]
     const { model = original.model } = forkOptions
     const agent = { ...original, model: typeof model === 'string' ? modelNamed(model) : model }
-    return work({ ...base, agentNamed: () => agent }, forkOptions, (host) => copyRun(host, agent, source, forkOptions))
+    return work(hostFor(agent), forkOptions, async (host) =>
+      remember(await copyRun(host, agent, source, forkOptions), original),
+    )
   }
 
   return {
@@ -106,18 +129,24 @@ export function buildRuntime<Deps>(
     stream: streamOf(run),
     async resume(runId, resumeOptions = {}) {
       is.checkOptions('resume()', resumeOptions, RESUME_OPTIONS)
-      return work(base, resumeOptions, (host) => reopen(host, checkRunId(runId), resumeOptions.limits))
+      return work(hostOfRun(runId), resumeOptions, (host) => reopen(host, runId, resumeOptions.limits))
     },
     approve: (id, answer = {}) => answerApproval(base, id, true, answer),
     deny: (id, answer = {}) => answerApproval(base, id, false, answer),
-    send: async (runId, input) => sendMessage(base, checkRunId(runId), input),
+    send: async (runId, input) => sendMessage(hostOfRun(runId), runId, input),
     cancel: async (runId) => cancel(base, checkRunId(runId)),
-    events: async (runId, { after } = {}) => allEvents(store, checkRunId(runId), after),
+    async events(runId, range = {}) {
+      is.checkOptions('events()', range, { after: is.whole })
+      return allEvents(store, checkRunId(runId), range.after)
+    },
     async list(filter = {}) {
       is.checkOptions('list()', filter, FILTER)
       return store.list(filter)
     },
-    remove: async (runId) => remove(store, checkRunId(runId)),
+    async remove(runId) {
+      await remove(base, checkRunId(runId))
+      namesakes.delete(runId)
+    },
     async close() {
       for (const closing of inFlight.keys()) closing.abort()
       await Promise.allSettled(inFlight.values())
@@ -143,19 +172,24 @@ async function cancel(host: Host, runId: string): Promise<void> {
   if ((await drive(host, journal, 'only-to-stop')) === 'busy') host.nudges.get(runId)?.()
 }
 
-async function remove(store: Store, runId: string): Promise<void> {
+async function remove(host: Host, runId: string): Promise<void> {
+  const { store } = host
   const summary = await store.find(runId)
   if (!summary) throw notFound(runId)
   if (summary.parentId) throw is.invalid(`${runId} is a subagent's run. Remove ${rootIdOf(runId)}, and it goes too.`)
-  if (summary.status === 'running') throw new LapwiseError('run_busy', `Run ${runId} is running. Cancel it first.`)
+  if (summary.status === 'running') {
+    const journal = await Journal.open(store, runId)
+    await finishCancelling(host, journal)
+    if (!journal.state.ending) throw new LapwiseError('run_busy', `Run ${runId} is running. Cancel it first.`)
+  }
   await store.remove(runId)
 }
 
 export function both(a?: (item: Progress) => void, b?: (item: Progress) => void): Host['onProgress'] {
   if (!a || !b) return a ?? b
   return (item) => {
-    a(item)
-    b(item)
+    tell({ onProgress: a }, item)
+    tell({ onProgress: b }, item)
   }
 }
 

@@ -1,7 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
 import { messageOf } from '../core/errors.ts'
 import type { JsonSchema } from '../core/messages.ts'
-import { invalid } from '../core/options.ts'
+import { invalid, isRecord } from '../core/options.ts'
 
 /** A Standard Schema with JSON Schema export (Zod 4, ArkType, …), or plain JSON Schema. */
 export type Schema<Value = unknown> = StandardSchemaV1<unknown, Value> | (JsonSchema & { '~standard'?: never })
@@ -17,11 +17,16 @@ export interface Contract<Value = unknown> {
 const MAX_PROBLEMS = 10
 
 export function contractOf<Value>(schema: Schema<Value>, where: string): Contract<Value> {
-  if (typeof schema !== 'function' && (typeof schema !== 'object' || schema === null)) {
-    throw invalid(`${where} must be a schema, such as z.object({ … }) or plain JSON Schema.`)
-  }
-  const standard = schema['~standard']
-  return standard ? standardContract(standard, where) : plainContract(schema as JsonSchema)
+  const standard = schema?.['~standard']
+  if (standard) return standardContract(standard, where)
+  if (isRecord(schema) && !holdsStandardSchema(schema)) return plainContract(schema as JsonSchema)
+  throw invalid(`${where} must be a schema, such as z.object({ … }) or plain JSON Schema.`)
+}
+
+/** Finds a shape that lacks its `z.object()`. As JSON Schema it would check nothing. */
+function holdsStandardSchema(json: Record<string, unknown>): boolean {
+  const fields = [...Object.values(json), ...(isRecord(json.properties) ? Object.values(json.properties) : [])]
+  return fields.some((field) => '~standard' in Object(field))
 }
 
 function standardContract<Value>(

@@ -55,7 +55,7 @@ export async function screen(
         id,
         call: call.part.id,
         reason: 'policy',
-        why: reason && tidy(reason),
+        why: reason && tidy(messageOf(reason)),
         expiresAt,
       }
     }),

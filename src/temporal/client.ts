@@ -6,8 +6,9 @@ import type { Agent, AnyAgent } from '../runtime/agent.ts'
 import type { ResumeOptions, RunOptions } from '../runtime/api.ts'
 import type { Input } from '../runtime/content.ts'
 import { Journal } from '../runtime/journal.ts'
+import { sendMessage, submit } from '../runtime/messages.ts'
 import { typedResult } from '../runtime/outcome.ts'
-import { answerApproval, checkId, reopen, rootIdOf, sendMessage, submit } from '../runtime/outside.ts'
+import { answerApproval, checkId, reopen, rootIdOf } from '../runtime/outside.ts'
 import { checkAgent, checkRunId, hostOf, RESUME_OPTIONS, RUN_OPTIONS, streamOf } from '../runtime/runtime.ts'
 import { requireWakeUps } from '../stores/postgres/wake-ups.ts'
 import type { Client, ClientOptions, SubmitOptions, WaitOptions } from './client-api.ts'
@@ -99,7 +100,7 @@ export function buildClient(
       return (await start(agent, input, submitOptions)).state.runId
     },
     async wait(runId, waitOptions = {}) {
-      is.checkOptions('wait()', waitOptions, { signal: is.record, onProgress: is.callable })
+      is.checkOptions('wait()', waitOptions, { signal: is.signal, onProgress: is.callable })
       const journal = await Journal.open(store, rootIdOf(checkRunId(runId)))
       return resultOf(journal, await heardSoFar(wakeUps, journal.state.runId), waitOptions)
     },

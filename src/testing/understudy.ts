@@ -10,7 +10,7 @@ import type { AnyAgent } from '../runtime/agent.ts'
 import { checkAnswer } from '../runtime/check-answer.ts'
 import type { Attempt } from '../runtime/driver.ts'
 import type { Host } from '../runtime/host.ts'
-import { emptyKit, equipFor, type Kit } from '../runtime/kit.ts'
+import { emptyKit, equipFor, type Kit, withDeps } from '../runtime/kit.ts'
 import { observe } from '../runtime/observe.ts'
 import { screen } from '../runtime/screen.ts'
 import { type Tool, tool } from '../runtime/tool.ts'
@@ -45,8 +45,8 @@ export class Understudy {
 
   /** Today's agent on the recorded models. Limits that it leaves open stay as they were: the command line sets its own. */
   async configuration({ models, limits }: Config): Promise<NewEvent> {
-    const { kit, config } = await equipFor(models, this.host, this.state)
-    this.#kit = kit
+    const { kit, config } = equipFor(models, this.host, this.state)
+    this.#kit = await withDeps(kit, this.host, this.state)
     return { type: 'agent.configured', config: { ...config, limits: mergeLimits(limits, config.limits) } }
   }
 
