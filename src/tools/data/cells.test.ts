@@ -31,7 +31,7 @@ describe('numbers', () => {
       french: ['1\u202f234\u00a0567,5', '(20,25)', '0,1'],
       swiss: ["CHF 1'234'567.50", 'CHF -20.25', 'CHF 0.10'],
       indian: ['₹12,34,567.50', '-₹20.25', '₹0.10'],
-      wide: ['１２３４５６７.５０', '-20.25', '0.1'],
+      wide: ['１２３４５６７.５０', '－２０．２５', '0.1'],
     })
     for (const [name, cells] of Object.entries(values)) expect(cells, name).toEqual(['1234567.50', '-20.25', '0.10'])
   })
@@ -58,12 +58,18 @@ describe('numbers', () => {
   })
 
   test('may be missing, though the same words are values in a column of text', async () => {
-    const { values } = await valuesOf({
+    const { values, notes } = await valuesOf({
       cost: ['1', 'NULL', 'n/a', '-', 'NaN', '#N/A', ''],
       region: ['EU', 'NULL', 'NA', '-', 'US', 'none', 'UK'],
     })
     expect(values.cost).toEqual(['1', ...Array(6).fill('NULL')])
     expect(values.region).toEqual(['EU', 'NULL', 'NA', '-', 'US', 'none', 'UK'])
+    expect(notes).toEqual(['The column "cost" has no number in 3 of its cells, such as "#N/A", which sums leave out.'])
+  })
+
+  test('add up under one name, whichever kind of space it has', async () => {
+    const { rows } = await openFile('service,cost\nAmazon S3,1\nAmazon\u00a0S3,2\nAmazon\u202fS3,4\n')
+    expect(await rows('SELECT service, sum(cost) FROM data GROUP BY 1')).toEqual(['Amazon S3,7'])
   })
 
   test('are not found in ids, codes or sizes', async () => {

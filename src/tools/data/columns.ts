@@ -89,8 +89,10 @@ async function readNumbers(found: Numbers, setting: Setting): Promise<Reading> {
   }
   const exact = exactType(digits, found.cells)
   if (!exact) return { ...TEXT, note: `is text, because its numbers have up to ${digits.whole} digits.` }
+  const { cells: unknown, example } = found.unknown
   const notes = [
     assumed,
+    example && `has no number in ${unknown} of its cells, such as ${quoted(example)}, which sums leave out.`,
     isDates === 'maybe' && 'was read as numbers, but may hold spreadsheet dates: days since 1899-12-30.',
     units[0] && `is in ${units[0]}.`,
     exact.scale < digits.fraction && `is rounded to ${exact.scale} decimal places.`,

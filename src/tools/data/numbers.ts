@@ -16,7 +16,7 @@ const CURRENCIES = new Set(Intl.supportedValuesOf('currency'))
 
 /** SQL that is true for anything that might be a number. It is cheap, and rules most text out. */
 export function mayBeNumber(cell: string): string {
-  return `regexp_full_match(${cell}, '\\D{0,7}\\d[-+\\d.,''’\\pZeE]*\\D{0,7}')`
+  return `regexp_full_match(${cell}, '\\D{0,7}[\\d０-９][-+\\d０-９.,．，''’\\pZeE]*\\D{0,7}')`
 }
 
 /** SQL for the currency or percent sign beside a number, or ''. */
@@ -30,7 +30,7 @@ export function isKnownUnit(unit: string): boolean {
 
 /** SQL for a number spelt as SQL spells it, or NULL where the cell is no number with this decimal mark. */
 export function numberText(cell: string, mark: DecimalMark): string {
-  const unsigned = `trim(regexp_replace(translate(${cell}, '−–０１２３４５６７８９．，', '--0123456789.,'), '${UNIT}', ''))`
+  const unsigned = `trim(regexp_replace(translate(${cell}, '−–－＋０１２３４５６７８９．，', '---+0123456789.,'), '${UNIT}', ''))`
   const signed = String.raw`regexp_replace(${unsigned}, '^\(\pZ*(.*?)\pZ*\)$|^(.*\d)\pZ*-$|^-\pZ+(.*)', '-\1\2\3')`
   const valid = `nullif(regexp_extract(${signed}, ${literal(grammar(mark))}), '')`
   const general = `replace(regexp_replace(${valid}, '^\\+|[^-+\\deE${mark}]', '', 'g'), ',', '.')`

@@ -26,10 +26,11 @@ export interface RawTable {
   notes: string[]
 }
 
-/** SQL for a cell without its padding, or NULL where it is empty. */
+/** SQL for a cell without its padding, or NULL where it is empty. A no-break space looks like a space, so it becomes one. */
 export function cleaned(cell: string): string {
   const text = `trim(${cell}, ' \t\n\u00a0\u202f\ufeff')`
-  return `CASE WHEN ${text} NOT IN ('', 'NULL', 'null', '\\N') THEN nfc_normalize(${text}) END`
+  const spaced = `replace(replace(${text}, '\u00a0', ' '), '\u202f', ' ')`
+  return `CASE WHEN ${text} NOT IN ('', 'NULL', 'null', '\\N') THEN nfc_normalize(${spaced}) END`
 }
 
 /** SQL for a row's cells on one line, for a message. */

@@ -14,9 +14,15 @@ export interface Trial<Way> {
 /** What every cell of a column says about its type. */
 export type Survey = { values: string; cells: number } & (
   | { kind: 'text' | 'flag'; spellings?: string[] }
-  | ({ kind: 'number'; trials: Trial<DecimalMark>[] } & NumberFacts)
+  | ({ kind: 'number'; trials: Trial<DecimalMark>[]; unknown: Unknown } & NumberFacts)
   | ({ kind: 'date'; trials: Trial<DateOrder>[] } & DateFacts)
 )
+
+/** Cells such as `#N/A`. They stand for a value that nobody knows, where a dash stands for none. */
+interface Unknown {
+  cells: number
+  example: string | null
+}
 
 interface Facts {
   /** A cell that both ways read, to different values. */
@@ -40,12 +46,13 @@ type Counts = Record<'cells' | 'distinct' | 'numbers' | 'dates' | 'flags', numbe
 const MAX_CATEGORIES = 1000
 
 /** Among numbers or dates these mean "no value". Among words they are words: NA is also North America. */
-const MISSING = String.raw`(?i)n/?a|#n/a|nan|none|null|nil|\p{Sc}?\pZ*[-–—]+\pZ*\p{Sc}?`
+const UNKNOWN = '(?i)n/?a|#n/a|nan'
+const MISSING = String.raw`${UNKNOWN}|none|null|nil|\p{Sc}?\pZ*[-–—]+\pZ*\p{Sc}?`
 
 /** Looks at each distinct value of a column once. `rows` is a table with its filter. */
 export async function survey(sql: Sql, rows: string, cell: string): Promise<Survey> {
-  const values = `(SELECT * FROM (SELECT ${cleaned(cell)} AS v, n FROM (SELECT ${cell}, count(*) AS n FROM ${rows} GROUP BY 1))
-    WHERE NOT regexp_full_match(v, '${MISSING}'))`
+  const all = `(SELECT ${cleaned(cell)} AS v, n FROM (SELECT ${cell}, count(*) AS n FROM ${rows} GROUP BY 1))`
+  const values = `(SELECT * FROM ${all} WHERE NOT regexp_full_match(v, '${MISSING}'))`
   const { cells, distinct, numbers, dates, flags } = await only<Counts>(
     sql,
     `SELECT ${count('true')} AS cells, count(*)::DOUBLE AS "distinct", ${count(mayBeNumber('v'))} AS numbers,
@@ -55,7 +62,9 @@ export async function survey(sql: Sql, rows: string, cell: string): Promise<Surv
   if (cells === 0) return { ...column, kind: 'text' }
   if (flags === cells) return { ...column, kind: 'flag' }
   if (dates * 2 >= cells) return { ...column, kind: 'date', ...(await tryDates(sql, values)) }
-  if (numbers * 2 >= cells) return { ...column, kind: 'number', ...(await tryNumbers(sql, values)) }
+  if (numbers * 2 >= cells) {
+    return { ...column, kind: 'number', unknown: await findUnknown(sql, all), ...(await tryNumbers(sql, values)) }
+  }
   const isCategory = distinct > 1 && distinct <= MAX_CATEGORIES
   return { ...column, kind: 'text', spellings: isCategory ? await findSpellings(sql, values) : undefined }
 }
@@ -65,6 +74,13 @@ async function findSpellings(sql: Sql, values: string): Promise<string[] | undef
   const [found] = await sql<{ spellings: string[] }>(`SELECT list(DISTINCT v ORDER BY v) AS spellings FROM ${values}
     GROUP BY rtrim(lower(v), '.') HAVING len(spellings) > 1 ORDER BY spellings LIMIT 1`)
   return found?.spellings
+}
+
+function findUnknown(sql: Sql, values: string): Promise<Unknown> {
+  return only(
+    sql,
+    `SELECT ${count('true')} AS cells, min(v) AS example FROM ${values} WHERE regexp_full_match(v, '${UNKNOWN}')`,
+  )
 }
 
 function tryNumbers(sql: Sql, values: string): Promise<NumberFacts & { trials: Trial<DecimalMark>[] }> {
