@@ -8,7 +8,8 @@ const weights = sharedData('llama/tiny.gguf')
 describe.skipIf(!weights)('lapwise run on llama-server', () => {
   let server: LlamaServer
   beforeAll(async () => {
-    server = await startLlama(weights!, 32_768)
+    // Random weights often begin a call that is not one, which the server's parser would answer with an error.
+    server = await startLlama(weights!, 32_768, '--skip-chat-parsing')
     return () => server.stop()
   })
 

@@ -14,10 +14,12 @@ export interface LlamaServer {
 }
 
 /** Starts `llama-server` on a free loopback port, with a window of this many tokens. */
-export async function startLlama(weights: string, contextWindow: number): Promise<LlamaServer> {
+export async function startLlama(weights: string, contextWindow: number, ...more: string[]): Promise<LlamaServer> {
   const port = await freePort()
   const options = `--host 127.0.0.1 --port ${port} -c ${contextWindow} -np 1 -t 1 --jinja --offline --no-ui`
-  const child = spawn(findProgram(), ['-m', weights, ...options.split(' ')], { stdio: ['ignore', 'ignore', 'pipe'] })
+  const child = spawn(findProgram(), ['-m', weights, ...options.split(' '), ...more], {
+    stdio: ['ignore', 'ignore', 'pipe'],
+  })
   const closed = once(child, 'close')
   let log = ''
   child.stderr.on('data', (chunk: Buffer) => (log = (log + chunk.toString()).slice(-2000)))
