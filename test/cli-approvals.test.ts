@@ -102,6 +102,7 @@ test('an MCP file starts programs only when it is named, and not again once it h
   const named = await user.run(['run', 'Go', '--mcp=servers.json', '--deny-all', '--max-steps=1'])
   expect(named.code).toBe(4)
   expect(named.stderr).toContain('MCP server shop: runs ')
+  expect(named.stderr).toContain('add --mcp-trust NAME')
   expect(named.stderr).toMatch(/Denied +shop__ping/)
 
   writeFileSync(join(user.folder, 'servers.json'), planted)

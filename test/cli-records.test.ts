@@ -94,6 +94,11 @@ describe('lapwise runs', () => {
     expect(stdout).toContain(`3 runs, ${tokens} tokens, ${usd}.`)
   })
 
+  it('names the store that it found empty', async () => {
+    const { run, folder } = cli()
+    expect((await run(['runs', '--store=typo.db'])).stderr).toContain(`no runs in ${join(folder, 'typo.db')}`)
+  })
+
   it('filters by status, agent and age', async () => {
     const { store, run } = cli()
     const runtime = createRuntime({ store: sqlite(store) })

@@ -77,6 +77,7 @@ test('Ctrl-C stops a run in mid-call and says how to resume; a fork goes its own
   running.child.kill('SIGINT')
   const { code, stderr } = await running.exited
   expect(code).toBe(4)
+  expect(stderr).toContain('The reply broke off, so it counts as the most')
   const [, id] = printedCommand(stderr, 'resume')
 
   const fork = await user.run(['fork', id!.slice(0, 4), 'Try again', '--step=0', '--model=other', '--json'])
@@ -94,6 +95,10 @@ test('refuses a bad setup with exit code 2, before any call and without making a
     [['run', 'Go', '--max-usd', '1'], '--price IN,OUT'],
     [['run', 'Go'], 'LLM_BASE_URL=http://127.0.0.1', { env: { LLM_MODEL: '', LLM_BASE_URL: '' } }],
     [['run'], 'There is no task'],
+    [['run', 'fix', 'the', 'test'], 'Put the whole text in quotes'],
+    [['fix the test'], 'lapwise run "TASK"'],
+    [['run', 'Go', '--data-dates=day-first'], 'Add --data FILE'],
+    [['run', 'Go', '--writable=nowhere'], 'there is no such folder'],
     [['run', 'Go', '--verify='], '--verify is empty'],
     [['run', 'Go', '--agent=empty.mjs'], 'exports no agent'],
     [['run', 'Go'], 'larger than 4 MiB', { input: 'x'.repeat(4 * 1024 * 1024 + 1) }],
@@ -103,6 +108,43 @@ test('refuses a bad setup with exit code 2, before any call and without making a
   expect(outcomes).toEqual(cases.map(([, says]) => ({ code: 2, stdout: '', stderr: expect.stringContaining(says) })))
   expect(model.requests).toEqual([])
   expect(existsSync(user.store)).toBe(false)
+})
+
+test('says a fault that ends the run once, and one that a fallback mends too', async () => {
+  const missing = json(404, { error: { message: 'Misspelt' } })
+  const model = await modelServer(missing, missing, 'Mended.')
+  const user = cli({}, model.env)
+  const failed = await user.run(['run', 'Go'])
+  expect(failed.code).toBe(1)
+  expect(failed.stderr.match(/Misspelt/g)).toHaveLength(1)
+  expect((await user.run(['runs'])).stdout).toContain('1 run, 0 tokens, at no known price.')
+
+  const mended = await user.run(['run', 'Go', '--fallback=other'])
+  expect(mended.stdout).toBe('Mended.\n')
+  expect(mended.stderr).toMatch(/Misspelt[^]*Lap 1/)
+})
+
+test('does not pass off an old answer as new work, in a resume or a fork', async () => {
+  const model = await modelServer('Done.')
+  const user = cli({}, model.env)
+  const { runId } = JSON.parse((await user.run(['run', 'Go', '--json'])).stdout)
+
+  expect((await user.run(['resume', runId])).stderr).toContain('had already completed')
+  expect((await user.run(['fork', runId, '--model=other'])).stderr).toContain('the model is not asked')
+  expect(model.requests).toHaveLength(1)
+  const tooFar = await user.run(['fork', runId, '--step=2'])
+  expect(tooFar).toMatchObject({ code: 2, stderr: expect.stringMatching(/^error: .* from 0 to 1/) })
+})
+
+test('under npx, prints commands that begin with npx', async () => {
+  const model = await modelServer(calling('write_file', { path: '.env', content: 'A=1' }))
+  const user = cli({}, { ...model.env, npm_lifecycle_script: "'lapwise'" })
+  const { stderr } = await user.run(['run', 'Go'])
+  expect(stderr.match(/(npx )?lapwise \w+/g)).toEqual(
+    ['approve', 'deny', 'resume'].map((verb) => `npx lapwise ${verb}`),
+  )
+  const approval = /approve (\S+)/.exec(stderr)![1]!
+  expect((await user.run(['approve', approval])).stderr).toContain('npx lapwise resume')
 })
 
 test('adds piped input and images to the task', async () => {

@@ -73,8 +73,29 @@ describe.skipIf(!HAS_TERMINAL)('at a terminal', () => {
 
     const second = inTerminal(user, ['chat', '--continue', 'And now?'])
     await last.write('Now this')
-    await second.sees(/Hello again.\n\n> And now\?[^]*2 laps/)
+    await second.sees(/> Hello\n\nHello again.\n\n> And now\?[^]*2 laps/)
     expect(model.requests[3]!.raw).toContain('Change the rule\\n\\nIt is in AGENTS.md.')
+  })
+
+  test('chat sends no command to the model, and cuts no hint off its live line', async () => {
+    const slow = slowReply()
+    const model = await modelServer('Hi.', slow.handler)
+    const terminal = inTerminal(cli({}, model.env), ['chat', 'Hello', '--price=3,15', '--max-usd=1000000'])
+    await terminal.sees(/Hi.[^]*Ctrl-D leaves/)
+    terminal.type(`/help${KEYS.enter}/clear${KEYS.enter}`)
+    await terminal.sees(/adds a line[^]*There is no command \/clear/)
+    terminal.type(` /tmp${KEYS.enter}`)
+    await slow.write('There')
+    await terminal.sees(/context 120 tokens\ntype to steer, Ctrl-C stops\n/)
+    expect(model.requests.map(({ body }) => body.messages.at(-1).content)).toEqual(['Hello', ' /tmp'])
+  })
+
+  test('forecast puts the models that do not fit into a second table', async () => {
+    const terminal = inTerminal(cli(), ['forecast'])
+    expect(await terminal.exited).toBe(0)
+    const [first, second] = terminal.text().match(/^lap +input.*\n1 +2,000 .*$/gm)!
+    expect(first).toContain('anthropic/claude-sonnet-4-6')
+    expect(second).toContain('deepseek/deepseek-chat')
   })
 
   test('run shows the whole command, and takes no answer that was typed before the question', async () => {

@@ -72,15 +72,15 @@ function addPermissionFlags(command: Command): Command {
     .option('--network', 'let sandboxed commands use the network')
     .option('--writable <folder>', 'let them write here too (repeatable)', collect)
     .option('--env <name>', 'pass them this variable (repeatable)', collect)
-    .option('--not-secret <path>', 'is named like a secret, and holds none (repeatable)', collect)
+    .option('--not-secret <path>', 'treat it as an ordinary file, whatever its name (repeatable)', collect)
 }
 
 function addDataFlags(command: Command): Command {
   return command
     .optionsGroup('Data:')
     .option('--data <file>', 'CSV, TSV, JSON, Parquet or xlsx to query (repeatable)', collect)
-    .addOption(new Option('--data-decimal <mark>', 'where 1.234 is ambiguous').choices(['.', ',']))
-    .addOption(new Option('--data-dates <order>', 'where 01/02/2024 is').choices(['day-first', 'month-first']))
+    .addOption(new Option('--data-decimal <mark>', 'how to read 1.234 and 1,234').choices(['.', ',']))
+    .addOption(new Option('--data-dates <order>', 'how to read 01/02/2024').choices(['day-first', 'month-first']))
     .addOption(new Option('--data-totals <what>', 'for rows labelled as totals').choices(['keep', 'drop']))
     .option('--data-header-row <row>', 'counted from 1, or 0 for none', parseWhole)
     .option('--data-delimiter <char>', 'what separates cells', (text) => (text === '\\t' ? '\t' : text))

@@ -10,6 +10,7 @@ import { isInCluster } from '../stores/postgres/wake-ups.ts'
 import { currentUser } from './approvals.ts'
 import { callLine } from './call-text.ts'
 import { findRun } from './ids.ts'
+import { LAPWISE } from './invocation.ts'
 import { type StoreFlags, storeOption, storeSuffix, withStore } from './store.ts'
 import { readFamily } from './stored-run.ts'
 import { stderr } from './terminal.ts'
@@ -47,7 +48,7 @@ export function answer(verb: 'approve' | 'deny', given: string, flags: AnswerFla
       ...(decision.isNew ? [`${verdict}:`, ...answered] : [repeated]),
       ...(others.length > 0 ? ['Still waiting:', ...others] : []),
       (await isInCluster(store, decision.runId)) ? 'A worker goes on with it. To follow:' : 'To go on:',
-      `  lapwise resume ${shellWord(decision.runId)}${storeSuffix(flags)}`,
+      `  ${LAPWISE} resume ${shellWord(decision.runId)}${storeSuffix(flags)}`,
     ]
     stderr.line(plain(lines.join('\n')))
   })

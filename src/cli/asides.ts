@@ -25,8 +25,8 @@ export function asideOn(event: RunEvent): string | undefined {
   return undefined
 }
 
-function onFault({ error, retryAt, at }: ModelFailed & { at: number }): string | undefined {
-  if (!error) return undefined
+function onFault({ error, retryAt, at, estimated }: ModelFailed & { at: number }): string | undefined {
+  if (!error) return estimated ? 'The reply broke off, so it counts as the most that it could have used.' : undefined
   const retry = retryAt === undefined ? '' : ` Trying again in ${(Math.max(0, retryAt - at) / 1000).toFixed(1)} s.`
   return `The model call failed (${error.code}): ${gistOf(error.message, 200)}${retry}`
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { invalid } from '../core/options.ts'
 import { agent } from '../library.ts'
 import { modelNamed } from '../models/environment.ts'
@@ -8,14 +9,11 @@ import type { ShellOptions } from '../tools/shell/commands.ts'
 import { updatePlan } from '../tools/plan.ts'
 import { type AgentFile, loadAgentFile } from './agent-file.ts'
 import type { AgentFlags } from './agent-flags.ts'
-import { modelOf } from './flags.ts'
+import { DEFAULT_STEPS, DEFAULT_USD, modelOf } from './flags.ts'
 import type { Setup } from './setup.ts'
 import { warn } from './terminal.ts'
 
 type Assembled = Agent<unknown>
-
-const DEFAULT_STEPS = 100
-export const DEFAULT_USD = 5
 
 /** The built-in agent or a file's, with the flags and the command line's default limits applied. */
 export async function assemble({ folder, flags }: Setup, hidden: string[]): Promise<AgentFile> {
@@ -85,6 +83,8 @@ function shellOptionsOf(root: string, flags: AgentFlags, hidden: string[]): Shel
     if (value === undefined) throw invalid(`--env ${name}: that variable is not set. Export it first.`)
     return [name, value] as const
   })
+  const missing = writable?.find((folder) => !existsSync(folder))
+  if (missing) throw invalid(`--writable ${missing}: there is no such folder. Create it first.`)
   const settings = [flags.mcp, flags.agent].filter((path) => path !== undefined)
   return { root, hidden, settings, network, writable, notSecret, env: Object.fromEntries(variables) }
 }

@@ -1,3 +1,4 @@
+import { basename } from 'node:path'
 import { invalid } from '../core/options.ts'
 import type { Tool } from '../runtime/tool.ts'
 import type { Setup } from './setup.ts'
@@ -13,9 +14,7 @@ export interface ExtraTools {
 const NONE: ExtraTools = { tools: {}, close: async () => undefined }
 
 export async function loadData({ flags }: Setup, signal: AbortSignal): Promise<ExtraTools> {
-  if (!flags.data) return NONE
-  const { dataTools } = await import('../tools/data/index.ts')
-  const data = await dataTools(flags.data, {
+  const options = {
     decimal: flags.dataDecimal,
     dates: flags.dataDates,
     totals: flags.dataTotals,
@@ -23,8 +22,15 @@ export async function loadData({ flags }: Setup, signal: AbortSignal): Promise<E
     delimiter: flags.dataDelimiter,
     encoding: flags.dataEncoding,
     textColumns: flags.dataTextColumns,
-    signal,
-  })
+  }
+  if (!flags.data) {
+    if (Object.values(options).every((value) => value === undefined)) return NONE
+    throw invalid('The --data-… flags say how to read the files of --data. Add --data FILE.')
+  }
+  // A large file takes minutes.
+  stderr.line(stderr.paint('dim', `Loading ${flags.data.map((path) => visible(basename(path))).join(', ')}…`))
+  const { dataTools } = await import('../tools/data/index.ts')
+  const data = await dataTools(flags.data, { ...options, signal })
   for (const { name, rows, columns, notes } of data.tables) {
     const heading = `Table ${name}: ${counted(rows, 'row')}, ${counted(columns.length, 'column')}`
     for (const line of [heading, ...notes.map((note) => `  ${note}`)]) stderr.line(stderr.paint('dim', plain(line)))
@@ -47,5 +53,10 @@ export async function startMcp(setup: Setup, signal: AbortSignal): Promise<Extra
   for (const line of lines) stderr.line(stderr.paint('dim', line))
   const started = await mcpTools(servers, { trust, signal })
   for (const warning of started.warnings) warn(warning)
+  if (!trust && !setup.flags.yes && Object.keys(started.tools).length > 0) {
+    stderr.line(
+      stderr.paint('dim', "Every MCP call needs approval. To let a server's reads run, add --mcp-trust NAME."),
+    )
+  }
   return { ...started, fingerprint }
 }

@@ -6,6 +6,9 @@ import { EFFORTS, type ReasoningEffort } from '../models/options.ts'
 import type { Model } from '../runtime/model.ts'
 import { parseCount, parseDollars, parsePrice, parseSeconds } from './values.ts'
 
+export const DEFAULT_STEPS = 100
+export const DEFAULT_USD = 5
+
 export interface ModelFlags {
   model?: string
   price?: Price
@@ -36,8 +39,12 @@ export function addModelFlags(command: Command): Command {
 export function addLimitFlags(command: Command): Command {
   return command
     .optionsGroup('Limits:')
-    .option('--max-usd <dollars>', 'a hard cap for the whole run', parseDollars)
-    .option('--max-steps <laps>', 'model replies in one turn', parseCount)
+    .option(
+      '--max-usd <dollars>',
+      `a hard cap for the whole run (default: ${DEFAULT_USD}, if the price is known)`,
+      parseDollars,
+    )
+    .option('--max-steps <laps>', `model replies in one turn (default: ${DEFAULT_STEPS})`, parseCount)
     .option('--max-tokens <tokens>', 'tokens in and out, for the whole run', parseCount)
     .option('--timeout <time>', 'active time in one turn, such as 90s, 10m or 2h', parseSeconds)
     .optionsGroup('Options:')

@@ -1,3 +1,4 @@
+import stringWidth from 'string-width'
 import type { Dollars, Forecast, ModelForecast } from '../core/forecast.ts'
 import { formatDollars } from '../core/money.ts'
 import { table } from './table.ts'
@@ -6,6 +7,8 @@ import { counted, grouped, oneLine } from './text.ts'
 
 const LAPS_SHOWN = 12
 const NAME_COLUMNS = 40
+/** The lap and its tokens. */
+const LEADING_CELLS = 3
 
 /** A table with a column for each model, then the totals in words. */
 export function forecastLines({ laps, task, day, models }: Forecast): string[] {
@@ -28,7 +31,7 @@ export function forecastLines({ laps, task, day, models }: Forecast): string[] {
   const average = counted(Math.round(day.input / day.calls), 'input token')
   const hasCache = models.some(({ task: { usd, cachedUsd } }) => usd !== cachedUsd)
   return [
-    ...table(rows, `l${'r'.repeat(head.length)}`),
+    ...tablesThatFit(rows),
     '',
     `One task: ${counted(task.input, 'input token')} and ${counted(task.output, 'output token')}.`,
     ...(day.tasks > 1
@@ -46,6 +49,24 @@ export function forecastWarnings({ models }: Forecast): string[] {
     const window = `the ${grouped(contextWindow)}-token window of ${name}`
     return `Lap ${grouped(overflowsAt)} passes ${window}. A real run would compact before then, and send less.`
   })
+}
+
+/** Models that do not fit beside the others go into further tables, below. */
+function tablesThatFit(rows: string[][]): string[] {
+  const first = (cells: number): string[] =>
+    table(
+      rows.map((row) => row.slice(0, cells)),
+      `l${'r'.repeat(cells)}`,
+    )
+  const all = rows[0]?.length ?? 0
+  let fitting = all
+  while (fitting > LEADING_CELLS + 1 && first(fitting).some((line) => stringWidth(line) > stdout.columns)) fitting--
+  if (fitting === all) return first(all)
+  return [
+    ...first(fitting),
+    '',
+    ...tablesThatFit(rows.map((row) => row.toSpliced(LEADING_CELLS, fitting - LEADING_CELLS))),
+  ]
 }
 
 /** The first, the last, and evenly spaced ones between them, each with its index. */

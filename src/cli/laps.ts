@@ -16,6 +16,8 @@ interface Thread {
   steps: number
   calls: CallPart[]
   purpose?: Events.ModelStarted['purpose']
+  /** The lines on a fault that is not retried. If the run ends on it, its result says the same in full. */
+  lastFault?: string[]
 }
 
 const RESULT_LINES = 4
@@ -63,7 +65,10 @@ export class LapPrinter {
     const depth = runId.split('~').length - 1
     const indent = this.#output.paint('dim', '  │ '.repeat(depth))
     const lines = this.#linesOn(event, thread, this.#output.columns - depth * 4, this.#showsLaps || depth > 0)
-    for (const line of lines) this.#output.line(indent + line)
+    const held = event.type === 'turn.ended' ? [] : (thread.lastFault ?? [])
+    const isLastFault = event.type === 'model.failed' && event.error !== undefined && event.retryAt === undefined
+    thread.lastFault = isLastFault ? lines : undefined
+    for (const line of isLastFault ? held : [...held, ...lines]) this.#output.line(indent + line)
   }
 
   #linesOn(event: Events.RunEvent, thread: Thread, columns: number, showsLaps: boolean): string[] {

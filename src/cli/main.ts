@@ -3,6 +3,7 @@ import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import { exitWhenFlushed, guardProcess, reportError } from './exit.ts'
 import { plain } from './text.ts'
+import { withHint } from './usage.ts'
 
 /**
  * Each module adds one command, and is loaded only for that command or for the help. The process ends when the
@@ -34,7 +35,7 @@ const program = new Command('lapwise')
   .description('Runs AI agents that you can leave running.')
   .version(version)
   .showHelpAfterError('Add --help to see the usage.')
-  .configureOutput({ outputError: (text, write) => write(plain(text)) })
+  .configureOutput({ outputError: (text, write) => write(plain(withHint(text))) })
   .exitOverride()
   .addHelpText('after', '\nExit codes: 0 completed, 1 failed, 2 wrong usage, 3 waiting for approval, 4 stopped.')
 

@@ -1,6 +1,7 @@
 import { formatDollars } from '../core/money.ts'
 import type { PendingApproval, Result, SideEffect } from '../core/result.ts'
 import { callLine } from './call-text.ts'
+import { asTyped, LAPWISE } from './invocation.ts'
 import { requestLines } from './request-text.ts'
 import type { Output, Style } from './terminal.ts'
 import { counted, grouped, oneLine, plain, shellWord, visible, wrap } from './text.ts'
@@ -65,7 +66,7 @@ export function verdictLines(result: Result<unknown>, output: Output): string[] 
 /** The command that takes the run further, with a higher limit if one stopped it. */
 function resumeCommand(result: Result<unknown>, { storeSuffix, resumeFlags }: Circumstances): string {
   const command = result.status === 'stopped' ? result.resumeWith.command : `lapwise resume ${shellWord(result.runId)}`
-  return visible(command) + resumeFlags + storeSuffix
+  return visible(asTyped(command)) + resumeFlags + storeSuffix
 }
 
 function verdictOf(result: Result<unknown>): string {
@@ -110,7 +111,7 @@ function nextLines(result: Result<unknown>, circumstances: Circumstances, output
 }
 
 function pendingLines(pending: PendingApproval, storeSuffix: string, output: Output): string[] {
-  const commands = ['approve', 'deny'].map((verb) => `  lapwise ${verb} ${shellWord(pending.id)}${storeSuffix}`)
+  const commands = ['approve', 'deny'].map((verb) => `  ${LAPWISE} ${verb} ${shellWord(pending.id)}${storeSuffix}`)
   const lines = requestLines(pending, output, false)
   const rest = `${counted(lines.length - MAX_REQUEST_LINES, 'more line')}. Resume it at a terminal to read them all.`
   const shown = lines.length > MAX_REQUEST_LINES ? [...lines.slice(0, MAX_REQUEST_LINES), `… and ${rest}`] : lines

@@ -33,6 +33,12 @@ export function storeLocation({ store }: StoreFlags): string {
   return isUrl(given) ? given : resolve(given)
 }
 
+/** For a message: the location, without any password. */
+export function storeName(flags: StoreFlags): string {
+  const location = storeLocation(flags)
+  return isUrl(location) ? withoutPassword(location) : location
+}
+
 export function isUrl(location: string): boolean {
   return URL_SCHEME.test(location)
 }
@@ -70,5 +76,5 @@ export function storeSuffix(flags: StoreFlags): string {
   const location = storeLocation(flags)
   // A URL in LAPWISE_STORE is left there, where it keeps its password.
   if (flags.store === undefined && (!process.env.LAPWISE_STORE || isUrl(location))) return ''
-  return ` --store ${shellWord(isUrl(location) ? withoutPassword(location) : location)}`
+  return ` --store ${shellWord(storeName(flags))}`
 }

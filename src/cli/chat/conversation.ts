@@ -25,7 +25,13 @@ interface Turn {
 }
 
 const IDLE = 'Ctrl-D leaves'
-const WORKING = 'working: type to steer, Ctrl-C stops'
+const WORKING = 'type to steer, Ctrl-C stops'
+const HELP = [
+  'Enter          sends; during a turn, it steers',
+  '\\ Enter        adds a line',
+  'Ctrl-C         clears the line, or interrupts the turn',
+  'Ctrl-D, /exit  leaves',
+]
 
 /** A run as a conversation. A line starts a turn, steers the one in progress, or answers a question. */
 export class Conversation {
@@ -59,6 +65,7 @@ export class Conversation {
   async hold(opening: Input | undefined): Promise<Result<unknown> | undefined> {
     const state = this.#subject.earlier?.state
     try {
+      if (state?.ending?.status === 'completed') this.#view.echo(state.task)
       this.#view.say(markdownLines(state?.lastText ?? '', this.#screen))
       if (opening || (state && !state.ending)) await this.#play(opening)
       while (!this.#isLeaving) {
@@ -140,6 +147,7 @@ export class Conversation {
   #take(line: string): void {
     this.#leavesOnInterrupt = false
     if (/^\/(exit|quit)$/.test(line.trim())) return this.#leave()
+    if (/^\/[a-z]+$/.test(line)) return this.#explain(line)
     if (this.#reader) return this.#answer(line)
     if (line.trim() === '') return
     const turn = this.#turn
@@ -148,6 +156,13 @@ export class Conversation {
     turn.sending = turn.sending
       .then(() => this.#session.runtime.send(this.#subject.runId, line))
       .catch((error: unknown) => this.#view.say(wrap(plain(`Not sent: ${messageOf(error)}`), this.#screen.columns)))
+  }
+
+  /** A command from some other chat program must not become a paid message. */
+  #explain(command: string): void {
+    const unknown = `There is no command ${command}. To send it as a message, put a space before it.`
+    const lines = command === '/help' ? HELP : [...wrap(unknown, this.#screen.columns), ...HELP]
+    this.#view.say(lines.map((line) => this.#screen.paint('dim', line)))
   }
 
   #interrupt(): void {

@@ -1,4 +1,5 @@
 import type { Result, SideEffect } from '../../core/result.ts'
+import { LAPWISE } from '../invocation.ts'
 import { effectLines, verdictLines } from '../report.ts'
 import type { Session } from '../session.ts'
 import type { Output } from '../terminal.ts'
@@ -18,7 +19,7 @@ export function turnLines(result: Result<unknown>, files: string[], session: Ses
 
 /** The command that opens this chat again. */
 export function chatCommand(result: Result<unknown>, { storeSuffix }: Session): string {
-  return `lapwise chat --run ${shellWord(result.runId)}${raisedLimit(result)}${storeSuffix}`
+  return `${LAPWISE} chat --run ${shellWord(result.runId)}${raisedLimit(result)}${storeSuffix}`
 }
 
 /** A result lists the effects of all its turns, each run's in order. */

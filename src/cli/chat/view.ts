@@ -101,12 +101,13 @@ export class ChatView {
     const [settled, open] = splitSettled(this.#open)
     this.#open = open
     const streaming = markdownLines(open, this.#screen).map((line) => line.replaceAll('\t', '  '))
-    const status = this.#screen.paint('dim', oneLine(this.#status(), this.#screen.columns - 1))
-    this.#screen.show([...(streaming.length > 0 ? ['', ...streaming] : []), '', status])
+    const status = this.#status().map((line) => this.#screen.paint('dim', oneLine(line, this.#screen.columns - 1)))
+    this.#screen.show([...(streaming.length > 0 ? ['', ...streaming] : []), '', ...status])
     this.say(markdownLines(settled, this.#screen))
   }
 
-  #status(): string {
+  /** The hint moves to a line of its own where it would be cut. */
+  #status(): string[] {
     const { usd, contextWindow } = this.#subject
     const spent = this.#calls.spent
     const dollars = usd === undefined ? this.#calls.spend.cost > 0 && spent : `${spent} of ${formatDollars(usd)}`
@@ -116,8 +117,9 @@ export class ChatView {
       counted(this.#calls.stepsOf(this.#subject.runId), 'lap'),
       dollars,
       tokens > 0 && `context ${context}`,
-      this.#hint,
     ]
-    return facts.filter(Boolean).join(' · ')
+    const lines = [facts.filter(Boolean).join(' · '), this.#hint].filter(Boolean)
+    const joined = lines.join(' · ')
+    return joined.length < this.#screen.columns ? [joined] : lines
   }
 }

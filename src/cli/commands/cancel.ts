@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { createRuntime } from '../../library.ts'
 import { findRun } from '../ids.ts'
+import { LAPWISE } from '../invocation.ts'
 import { type StoreFlags, storeOption, storeSuffix, withStore } from '../store.ts'
 import { stderr } from '../terminal.ts'
 import { plain, shellWord } from '../text.ts'
@@ -21,6 +22,6 @@ function cancel(prefix: string, flags: StoreFlags): Promise<void> {
       return stderr.line(`Run ${plain(id)} has already ${status}.`)
     }
     await createRuntime({ store }).cancel(id)
-    stderr.line(`Cancelled run ${plain(id)}. To go on:\n  lapwise resume ${shellWord(id)}${storeSuffix(flags)}`)
+    stderr.line(`Cancelled run ${plain(id)}. To go on:\n  ${LAPWISE} resume ${shellWord(id)}${storeSuffix(flags)}`)
   })
 }

@@ -51,7 +51,7 @@ async function demo(): Promise<void> {
   } finally {
     await rm(folder, { recursive: true, force: true })
   }
-  stdout.line('\nNext: lapwise run "your task", in any folder.')
+  stdout.line('\nNext, with a model of your own in LLM_MODEL: npx lapwise run "your task"')
 }
 
 async function liveModel(): Promise<Live | undefined> {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { invalid } from '../../core/options.ts'
 import { initialState } from '../../core/state.ts'
 import { newId } from '../../runtime/outside.ts'
 import { addDriveFlags, type DriveFlags, jsonOption } from '../agent-flags.ts'
@@ -8,6 +9,8 @@ import { announce, withSession } from '../session.ts'
 import { metaOf, setupToGoOn } from '../setup.ts'
 import { withStore } from '../store.ts'
 import { readFamily } from '../stored-run.ts'
+import { warn } from '../terminal.ts'
+import { counted } from '../text.ts'
 import { parseWhole } from '../values.ts'
 
 interface ForkFlags extends DriveFlags {
@@ -27,6 +30,11 @@ export function register(program: Command): void {
 
 async function fork(prefix: string, message: string | undefined, flags: ForkFlags): Promise<void> {
   const source = await withStore(flags, 'existing', (store) => findRun(store, prefix))
+  if (flags.step !== undefined && flags.step > source.steps) {
+    throw invalid(
+      `Run ${source.id} has ${counted(source.steps, 'lap')}. Give --step a number from 0 to ${source.steps}.`,
+    )
+  }
 
   await withSession(setupToGoOn(source, flags), flags, async (session) => {
     const { state } = await readFamily(session.store, source.id)
@@ -36,6 +44,9 @@ async function fork(prefix: string, message: string | undefined, flags: ForkFlag
     // A fork inherits its source's laps and limits, and none of its spend.
     const copy = { ...initialState(id), path: state.path, steps: step, overrides: state.overrides }
     await announce(session, `Run ${id}`, copy)
+    if (source.status === 'completed' && step === state.steps && message === undefined) {
+      warn('The copy includes the old answer, so the model is not asked. Add a message, or --step 0 to start again.')
+    }
     await conduct(session, {
       begin: (options) => session.runtime.fork(source.id, { ...options, id, step, message, meta }),
       earlier: { state: copy, children: [] },

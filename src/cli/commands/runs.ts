@@ -3,7 +3,8 @@ import ms from 'ms'
 import { formatDollars, toDollars, toNanos } from '../../core/money.ts'
 import { tokensOf } from '../../core/spend.ts'
 import type { RunStatus, RunSummary } from '../../runtime/store.ts'
-import { type StoreFlags, storeOption, withStore } from '../store.ts'
+import { LAPWISE } from '../invocation.ts'
+import { type StoreFlags, storeName, storeOption, withStore } from '../store.ts'
 import { table } from '../table.ts'
 import { printJson, stderr, stdout, type Style } from '../terminal.ts'
 import { counted, grouped, oneLine, plain } from '../text.ts'
@@ -48,9 +49,8 @@ async function listRuns({ status, agent, since, limit, json, ...flags }: Flags):
   const runs = await withStore(flags, 'existing', (store) => store.list(filter))
   if (json) return printJson(runs.slice(0, limit))
   if (runs.length === 0) {
-    return stderr.line(
-      (status ?? agent ?? since) ? 'No run matches.' : 'There are no runs yet. Start one: lapwise run "task"',
-    )
+    const none = `There are no runs in ${plain(storeName(flags))}. Start one: ${LAPWISE} run "TASK"`
+    return stderr.line((status ?? agent ?? since) ? 'No run matches.' : none)
   }
 
   const shown = runs.slice(0, limit ?? DEFAULT_ROWS)
@@ -81,6 +81,6 @@ function totalOf(runs: RunSummary[]): string {
   const nanos = runs.reduce((sum, { usd = 0 }) => sum + toNanos(usd), 0)
   const unpriced = runs.filter(({ usd, usage }) => usd === undefined && tokensOf(usage) > 0).length
   const volume = `${counted(runs.length, 'run')}, ${counted(tokens, 'token')}`
-  if (unpriced === runs.length) return `${volume}, at no known price.`
+  if (runs.every(({ usd }) => usd === undefined)) return `${volume}, at no known price.`
   return `${volume}, ${formatDollars(toDollars(nanos))}${unpriced > 0 ? `, not counting ${counted(unpriced, 'run')} with no known price` : ''}.`
 }

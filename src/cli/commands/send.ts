@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import { createRuntime } from '../../library.ts'
 import { isInCluster } from '../../stores/postgres/wake-ups.ts'
 import { findRun } from '../ids.ts'
+import { LAPWISE } from '../invocation.ts'
 import { type StoreFlags, storeOption, storeSuffix, withStore } from '../store.ts'
 import { addTaskFlags, type TaskFlags, taskOf } from '../task.ts'
 import { stderr } from '../terminal.ts'
@@ -24,7 +25,7 @@ function send(prefix: string, words: string | undefined, flags: StoreFlags & Tas
     const isDriven = (await store.find(id))?.status === 'running' || (await isInCluster(store, id))
     if (isDriven) return stderr.line('Sent. The model sees it on its next lap.')
     stderr.line(
-      `Saved. The model sees it when the run goes on:\n  lapwise resume ${shellWord(id)}${storeSuffix(flags)}`,
+      `Saved. The model sees it when the run goes on:\n  ${LAPWISE} resume ${shellWord(id)}${storeSuffix(flags)}`,
     )
   })
 }

@@ -9,6 +9,7 @@ import { nextCommand } from '../../views/next-step.ts'
 import { dollarCapOf, limitsInWords } from '../../views/notices.ts'
 import type { TracedCall } from '../../views/timeline.ts'
 import type { Trace } from '../../views/trace.ts'
+import { asTyped } from '../invocation.ts'
 import { shellWord } from '../text.ts'
 import type { Margin } from './margin.ts'
 
@@ -69,7 +70,7 @@ export function printNextStep(trace: Trace, suffix: string, margin: Margin): voi
   if (commands.length === 0) return
   margin.gap()
   margin.heading('bold', 'To go on:')
-  for (const command of commands) margin.inset().quote(command + suffix)
+  for (const command of commands) margin.inset().quote(asTyped(command) + suffix)
 }
 
 function printDearest(trace: Trace, margin: Margin): void {
