@@ -43,11 +43,13 @@ describe.skipIf(!HAS_TERMINAL)('at a terminal', () => {
     terminal.type(KEYS.end)
 
     expect(await terminal.exited).toBe(0)
-    expect(terminal.text().split('\n').slice(1, -1)).toEqual([
-      ...['', '> Explain this', '  and that', '', 'Title'],
-      ...['', '> Please be brief. Please be brief. Please be brief. Please be brief. Please be', '  brief.'],
-      ...['', '• one', '• two!', '', 'Shorter.', '', 'To go on:'],
-    ])
+    expect(terminal.text().split('\n').slice(1, -1)).toEqual(
+      [
+        ['', '> Explain this', '  and that', '', 'Title'],
+        ['', '> Please be brief. Please be brief. Please be brief. Please be brief. Please be', '  brief.'],
+        ['', '• one', '• two!', '', 'Shorter.', '', 'To go on:'],
+      ].flat(),
+    )
     expect(terminal.raw()).not.toContain('\x1b[2J')
     expect(terminal.raw()).not.toContain('\u202e')
     expect(model.requests[1]!.body.messages.at(-1).content).toBe(steering)

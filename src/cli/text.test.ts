@@ -56,12 +56,14 @@ a
 > Quoted`
 
 test('lays Markdown out within the width', () => {
-  expect(rendered(DOCUMENT)).toEqual([
-    ...['Costs', '', 'See the bill', '(https://example.com) & <b>.', ''],
-    ...['1. A first item that has to', '   wrap around', '   • nested', '2. Second', ''],
-    ...['Service  Cost', '───────  ────', '日本     4200', ''],
-    ...['  a', '  ', '    b', '', '│ Quoted'],
-  ])
+  expect(rendered(DOCUMENT)).toEqual(
+    [
+      ['Costs', '', 'See the bill', '(https://example.com) & <b>.', ''],
+      ['1. A first item that has to', '   wrap around', '   • nested', '2. Second', ''],
+      ['Service  Cost', '───────  ────', '日本     4200', ''],
+      ['  a', '  ', '    b', '', '│ Quoted'],
+    ].flat(),
+  )
   expect(rendered('| Service | Cost |\n|-|-|\n| EC2 | 1 |', 12)).toEqual(['Service: EC2', 'Cost: 1'])
 })
 

@@ -127,7 +127,7 @@ export class Screen implements Output {
 
   #draw(): void {
     if (this.#isClosed) return
-    const [first = '', ...more] = [...this.#draft, '']
+    const [first, ...more] = [...this.#draft, '']
     const typed = [this.paint('bold', this.#label) + first, ...more.map((line) => `  ${line}`)]
     this.#editor.setPrompt([...this.#live, ...typed].join('\n'))
     this.#editor.prompt(true)
