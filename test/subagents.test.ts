@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { agent, createRuntime, type Model, run, type Stopped, type Waiting } from '../src/index.ts'
 import { call, scripted } from '../src/testing/index.ts'
 import { anyTool, countingTool, never, PRICE, textIn, watched } from './support/agents.ts'
@@ -66,6 +66,30 @@ describe('a subagent', () => {
     expect(await runtime.resume(runId)).toMatchObject({ output: 'seen' })
   })
 
+  it('whose answer was cut short does not pass for complete', async () => {
+    const model = scripted(['The three causes are'])
+    const generate: any = async (request, options) => ({ ...(await model.generate(request, options)), stop: 'length' })
+    const { text } = await run(parentOf(agent({ model: { ...model, generate } })), 'Go')
+    expect(text).toMatch(/did not finish: .*output limit.*The three causes are/s)
+  })
+
+  it.each([
+    [false, /Denied.*Make a plan/],
+    [true, /Found it/],
+  ])("waits for its parent's plan unless it is read-only: %s", async (readOnly, expected) => {
+    const helper = agent({ model: scripted(['Found it']), readOnly })
+    expect((await run(parentOf(helper, 1, { plan: 'first' }), 'Go')).text).toMatch(expected)
+  })
+
+  it('that is cancelled while it waits gives its parent work to do', async () => {
+    const runtime = createRuntime()
+    const helper = agent({ model: scripted([call('refund')]), tools: { refund: anyTool('destructive', String) } })
+    await runtime.run(parentOf(helper), 'Go', { id: 'r' })
+    await runtime.cancel('r~1')
+    expect(await runtime.list()).toMatchObject([{ id: 'r', status: 'paused' }])
+    expect((await runtime.resume('r')).text).toMatch(/did not finish: Cancelled/)
+  })
+
   it('is removed with its parent', async () => {
     const runtime = createRuntime()
     const { runId, subagents } = await runtime.run(parentOf(agent({ model: scripted(['Done']) })), 'Go')
@@ -126,6 +150,29 @@ describe("a subagent's spending", () => {
     expect(stopped).toMatchObject({ status: 'stopped', reason, effects: [{ status: 'ran' }, { status: 'ran' }] })
     expect(stopped.usd).toBeLessThanOrEqual((limits as any).usd ?? Infinity)
     expect(stopped.usage.input + stopped.usage.output).toBeLessThanOrEqual((limits as any).tokens ?? Infinity)
+  })
+
+  it.each([1, 2])('is held to a cap that is set while it works, %i down', async (depth) => {
+    const runtime = createRuntime()
+    let lowered: Promise<unknown> | undefined
+    async function script({ step }) {
+      if (step === 1) {
+        lowered ??= runtime.resume('r', { limits: { usd: 1 } })
+        await vi.waitFor(() => expect(heard).toContain('r limits.changed'), 10_000)
+      }
+      return call('look', { step })
+    }
+    const heard: string[] = []
+    const onProgress = ({ runId, event }: any) => heard.push(`${runId} ${event?.type}`)
+    const worker = agent({ model: costing(0.05, script), tools: { look: anyTool('read', () => 'seen') } })
+    const lead = parentOf(depth === 1 ? worker : parentOf(worker), 2)
+    const result = await runtime.run(lead, 'Go', { id: 'r', onProgress })
+
+    expect(result).toMatchObject({ reason: 'usd' })
+    expect(result.usd).toBeGreaterThan(0.9)
+    // This provider bills a reply's 5 cents even where the cap has lowered its output limit.
+    expect(result.usd).toBeLessThanOrEqual(1.1)
+    expect(await lowered).toEqual(result)
   })
 
   it("is held to the parent's time", async () => {

@@ -67,6 +67,8 @@ export function keptFailing(attempts: number): string {
 
 export const TOO_DEEP = 'Not run: subagents are nested as deep as they may be. Do this part yourself.'
 
+export const ANSWER_CUT_OFF = 'Its output limit cut its answer short.'
+
 export function childGaveUp(why: string, text: string): string {
   return `The subagent did not finish: ${why}${text ? `\nIts last words:\n${text}` : ''}`
 }

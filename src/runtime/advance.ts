@@ -3,6 +3,7 @@ import { backOff, callModel } from './call-model.ts'
 import { checkAnswer } from './check-answer.ts'
 import { type DriveChild, delegate } from './delegate.ts'
 import type { Driver } from './driver.ts'
+import { isWantedBack } from './host.ts'
 import type { Kit } from './kit.ts'
 import { runTools } from './run-tools.ts'
 
@@ -14,7 +15,7 @@ export async function advance(
 ): Promise<'ended' | 'waiting' | 'paused'> {
   while (!driver.state.ending) {
     const next = decide(driver.state, driver.now())
-    if (next.do !== 'record' && driver.host.scheduler?.wantsWorkerBack()) return 'paused'
+    if (next.do !== 'record' && isWantedBack(driver.host)) return 'paused'
 
     switch (next.do) {
       case 'record':

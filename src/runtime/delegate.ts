@@ -48,14 +48,17 @@ async function visit(driver: Driver, kit: Kit, call: Call, child: Child, driveCh
   const { state, host } = driver
   const journal = await openChild(driver, call, child)
   if (state.course.cancelled) await requestCancel(journal)
-  if (!host.scheduler) await driveChild({ ...host, signal: driver.cancelled }, journal)
+  const isGrantStale = (): boolean =>
+    !state.course.cancelled && (child.grant.issue < state.limitsSeq || host.isGrantStale?.() === true)
+  if (!host.scheduler) await driveChild({ ...host, signal: driver.cancelled, isGrantStale }, journal)
 
   const report = reportOn(call.part.id, journal.state, state.course.cancelled)
   if (report.phase === 'done') {
     const outcome = journal.state.ending?.status === 'completed' ? 'ok' : 'error'
     await driver.report(report, await observe(driver, kit, call, outcome, lastWordOf(journal.state)))
-  } else if (report.phase !== child.phase || (report.phase === 'waiting' && report.activeMs !== child.activeMs)) {
-    await driver.report(report)
+  } else {
+    const hasWorked = report.phase === 'waiting' ? report.activeMs !== child.activeMs : !host.scheduler
+    if (hasWorked || report.phase !== child.phase) await driver.report(report)
   }
 }
 
@@ -84,5 +87,6 @@ function lastWordOf(child: State): string {
   const { ending, answer, lastText } = child
   if (ending?.status === 'stopped') return say.childGaveUp(explainStop(child, ending).message, lastText)
   if (ending?.status === 'failed') return say.childGaveUp(ending.error.message, lastText)
+  if (answer?.stop === 'length') return say.childGaveUp(say.ANSWER_CUT_OFF, answer.text)
   return answer?.text ?? ''
 }

@@ -26,6 +26,7 @@ export async function driveToRest(host: Host, journal: Journal): Promise<Family>
       if (signal?.aborted) await requestCancel(journal)
       const status = await drive(host, journal)
       if (status === 'busy') await sleep(LEASE_POLL_MS).then(() => journal.sync())
+      if (host.isGrantStale?.()) return await familyOf(host.store, state)
       if (!state.ending && status !== 'waiting') continue
 
       const family = await familyOf(host.store, state)

@@ -24,6 +24,13 @@ export interface Host {
   nudges: Map<string, () => void>
   /** Set by a scheduler, which drives subagents itself and may want the worker back between two actions. */
   scheduler?: { wantsWorkerBack(): boolean }
+  /** Set by a parent. True once its limits have changed, so that the subagent must come back for a new grant. */
+  isGrantStale?: () => boolean
+}
+
+/** True if the run should pause before its next action. */
+export function isWantedBack({ scheduler, isGrantStale }: Host): boolean {
+  return scheduler?.wantsWorkerBack() === true || isGrantStale?.() === true
 }
 
 /** A dead driver's run can be taken over after this long. */

@@ -138,8 +138,8 @@ export async function answerApproval(
   return { runId: rootIdOf(runId), approved, by: answer.by, at: answer.at, isNew }
 }
 
-/** An answer to a subagent gives the runs above it work too, so they must not stay listed as waiting. */
-async function markPaused(store: Store, runId: string | undefined): Promise<void> {
+/** News for a subagent gives the runs above it work too, so they must not stay listed as waiting. */
+export async function markPaused(store: Store, runId: string | undefined): Promise<void> {
   const run = runId === undefined ? undefined : await store.find(runId)
   if (run?.status !== 'waiting') return
   await store.append(run.id, [], { seq: run.seq })

@@ -12,7 +12,7 @@ import { lineageOf } from './kit.ts'
 import { sendMessage, submit } from './messages.ts'
 import type { Model } from './model.ts'
 import { typedResult } from './outcome.ts'
-import { answerApproval, reopen, requestCancel, rootIdOf } from './outside.ts'
+import { answerApproval, markPaused, reopen, requestCancel, rootIdOf } from './outside.ts'
 import type { Store } from './store.ts'
 import { listenTo } from './stream.ts'
 
@@ -92,6 +92,7 @@ export function buildRuntime<Deps>(
       deps: (meta) => (deps ??= Promise.resolve(host.deps(meta))),
     }
     const result = open(own).then(async (journal) => {
+      host.nudges.get(journal.state.runId)?.()
       const family = await driveToRest(own, journal)
       if (family.state.ending?.status === 'completed') namesakes.delete(family.state.runId)
       return typedResult(own, family)
@@ -170,6 +171,7 @@ async function cancel(host: Host, runId: string): Promise<void> {
   if (journal.state.ending) return
   await requestCancel(journal)
   if ((await drive(host, journal, 'only-to-stop')) === 'busy') host.nudges.get(runId)?.()
+  await markPaused(host.store, journal.state.parent?.runId)
 }
 
 async function remove(host: Host, runId: string): Promise<void> {

@@ -8,6 +8,7 @@ import { isRecord } from '../core/options.ts'
 import { refused } from '../core/recovery.ts'
 import { approvalId, type Call, openCalls, type State, toolOf } from '../core/state.ts'
 import * as say from '../core/wording.ts'
+import type { AnyAgent } from './agent.ts'
 import type { Driver } from './driver.ts'
 import type { Kit } from './kit.ts'
 import type { RunContext, Tool } from './tool.ts'
@@ -88,7 +89,7 @@ async function screenOne(state: State, kit: Kit, call: Call, signal: AbortSignal
   if (!checked.ok) return invalid(say.invalidArguments(checked.problems))
 
   const cleared = { call, tool, input: checked.value as never }
-  const ruling = standingOrder(state, kit, tool) ?? (await rule(kit, cleared, kit.contextWith(signal)))
+  const ruling = standingOrder(state, kit, cleared) ?? (await rule(kit, cleared, kit.contextWith(signal)))
   if (ruling.verdict === 'deny')
     return { is: 'refused', call, outcome: 'denied', text: say.deniedByGate(ruling.reason) }
   // A call that has started before is being repeated under the approval that it had then.
@@ -97,11 +98,14 @@ async function screenOne(state: State, kit: Kit, call: Call, signal: AbortSignal
 }
 
 /** What no gate can allow. */
-function standingOrder({ pins }: State, { lineage }: Kit, { effect }: Tool<never>): Ruling | undefined {
-  if (effect === 'read') return undefined
-  if (lineage.some((agent) => agent.readOnly)) return { verdict: 'deny', reason: say.READ_ONLY }
-  if (lineage.at(-1)?.plan === 'first' && !pins.has('update_plan')) return { verdict: 'deny', reason: say.PLAN_FIRST }
-  return undefined
+function standingOrder({ pins }: State, { lineage }: Kit, { call, tool }: Cleared): Ruling | undefined {
+  const writes = tool.effect !== 'read'
+  if (lineage.some((agent) => agent.readOnly)) return writes ? { verdict: 'deny', reason: say.READ_ONLY } : undefined
+
+  const { plan, subagents } = lineage.at(-1) as AnyAgent
+  if (plan !== 'first' || pins.has('update_plan')) return undefined
+  const subagentMayWrite = Object.hasOwn(subagents, call.part.name) && !subagents[call.part.name]?.readOnly
+  return writes || subagentMayWrite ? { verdict: 'deny', reason: say.PLAN_FIRST } : undefined
 }
 
 /** The root agent's gate may overrule the tool's. A subagent's can only be stricter. */
