@@ -15,8 +15,10 @@ const result = approval
   : await runtime.run(support, 'Order 42 came broken. I want my money back.')
 
 if (result.status === 'waiting') {
-  for (const { id, tool, input } of result.pending)
+  for (const { id, tool, input } of result.pending) {
     console.log(`${tool} ${JSON.stringify(input)} waits for approval ${id}`)
+    console.log(`To approve it: npx tsx examples/refund.ts ${id}`)
+  }
 } else {
   console.log(`${result.status}: ${result.text}`)
 }

@@ -32,7 +32,9 @@ it('gives one answer in three shapes, and the single call is the cheapest', asyn
 
 it('pays a refund in the process that approves it, and only once', async () => {
   const { folder, run } = example('refund.ts')
-  const [, approval] = /refund \{"order":"42"\} waits for approval (\S+)/.exec((await run([])).stdout)!
+  const [, approval] = /refund \{"order":"42"\} waits for approval (\S+)\n.*refund.ts \1\n/.exec(
+    (await run([])).stdout,
+  )!
   expect(existsSync(join(folder, 'refunds.log'))).toBe(false)
 
   for (const { stdout } of await Promise.all([run([approval]), run([approval])])) {

@@ -30,15 +30,13 @@ export function register(program: Command): void {
 
 async function fork(prefix: string, message: string | undefined, flags: ForkFlags): Promise<void> {
   const source = await withStore(flags, 'existing', (store) => findRun(store, prefix))
-  if (flags.step !== undefined && flags.step > source.steps) {
-    throw invalid(
-      `Run ${source.id} has ${counted(source.steps, 'lap')}. Give --step a number from 0 to ${source.steps}.`,
-    )
-  }
 
   await withSession(setupToGoOn(source, flags), flags, async (session) => {
     const { state } = await readFamily(session.store, source.id)
     const { step = state.steps } = flags
+    if (step > state.steps) {
+      throw invalid(`Run ${source.id} has ${counted(state.steps, 'lap')}. Give a --step from 0 to ${state.steps}.`)
+    }
     const id = newId(6)
     const meta = { ...source.meta, ...metaOf(session.setup) }
     // A fork inherits its source's laps and limits, and none of its spend.

@@ -28,7 +28,7 @@ async function resume(prefix: string, flags: DriveFlags): Promise<void> {
     const earlier = await readFamily(session.store, run.id)
     await announce(session, `Run ${run.id}`, earlier.state)
     if (run.status === 'completed') warn('This run had already completed. Nothing runs again; its result follows.')
-    if (run.status === 'running') warn('Another process holds this run. Waiting until it finishes or its lease lapses.')
+    if (run.status === 'running') warn('Another process has this run, or has just crashed. Waiting until it lets go.')
     const begin: Conduct['begin'] = (options) => session.runtime.resume(run.id, options)
     await conduct(session, { begin, earlier, resumeFlags, json: flags.json })
   })
