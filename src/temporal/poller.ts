@@ -40,6 +40,11 @@ export async function connectWorker({ address: given, wakeUps, ...options }: Pol
   const taskQueues = await Promise.all(options.agents.map((agent) => taskQueueOf(wakeUps, agent)))
   quieten(sdk)
   const connection = await sdk.NativeConnection.connect(settings).catch(fail)
+  // The SDK checks this too, but only after it has started a thread, which then keeps the process alive.
+  await connection.workflowService.describeNamespace({ namespace }).catch(async (cause: unknown) => {
+    await connection.close()
+    return fail(cause)
+  })
   const workers: Worker[] = []
   for (const taskQueue of taskQueues) {
     const worker = sdk.Worker.create({

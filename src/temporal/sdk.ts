@@ -21,7 +21,7 @@ export async function peers<Modules>(role: keyof typeof PACKAGES, load: () => Pr
 }
 
 export interface Settings {
-  namespace?: string
+  namespace: string
   connection: ClientConnectConfig['connectionOptions'] & { address: string }
 }
 
@@ -38,14 +38,14 @@ export function settingsOf(envconfig: typeof import('@temporalio/envconfig'), gi
   if (!/^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i.test(address)) {
     throw invalid(`Temporal's address must be a host and a port with no scheme, such as ${DEFAULT_ADDRESS}.`)
   }
-  return { namespace: config.namespace, connection: { ...config.connectionOptions, address } }
+  return { namespace: config.namespace || 'default', connection: { ...config.connectionOptions, address } }
 }
 
 export function schedulerFailed(address: string, cause: unknown, next: string): LapwiseError {
   // The SDK wraps what the server or the network said in words of its own that say little.
   const root = cause instanceof Error && cause.cause instanceof Error ? cause.cause : cause
-  const problem = messageOf(root)
-    .split('\n')[0]
-    ?.replace(/[.\s]+$/, '')
+  const [line = ''] = messageOf(root).split('\n')
+  // Its native part prints whole structures, with the words for a person somewhere inside.
+  const problem = (/.*\bmessage: "([^"]+)"/.exec(line)?.[1] ?? line).replace(/[.\s]+$/, '')
   return new LapwiseError('scheduler_failed', `Temporal at ${address} failed: ${problem}. ${next}`, { cause })
 }

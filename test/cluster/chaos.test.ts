@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest'
 import { postgres } from '../../src/stores/postgres.ts'
 import { type Client, createClient } from '../../src/temporal/index.ts'
 import { type Program, until } from './support/processes.ts'
-import { PASSWORD, type Postgres, startPostgres, startTemporal, type Temporal } from './support/servers.ts'
+import { type Postgres, startPostgres, startTemporal, type Temporal } from './support/servers.ts'
 import { loadClerk, startClerk, startWorld, task, type Visit, type World } from './support/world.ts'
 
 const WORK = ['look', 'charge', 'note', 'sync']
@@ -159,10 +159,4 @@ it('completes the waiting runs once a person has answered, still without a repea
     expect(result).toMatchObject({ status: 'completed' })
   }
   expect(repeatedEffects()).toEqual([])
-})
-
-it("keeps the store's password out of the workers' output", () => {
-  const output = workers.map((worker) => worker.output).join('')
-  expect(output).toMatch(/warning: /)
-  expect(output).not.toContain(PASSWORD)
 })

@@ -12,6 +12,7 @@ import { createClient } from '../../src/temporal/index.ts'
 import { call, scripted } from '../../src/testing/index.ts'
 import { anyTool, countingTool, never, PRICE, textIn } from '../support/agents.ts'
 import { startGateway } from './support/gateway.ts'
+import { launch } from './support/processes.ts'
 import { type Postgres, sql, startPostgres, startTemporal, type Temporal } from './support/servers.ts'
 
 let database: Postgres
@@ -292,16 +293,27 @@ it("takes the address and the namespace from Temporal's own settings", async () 
   vi.stubEnv('TEMPORAL_ADDRESS', temporal.address).stubEnv('TEMPORAL_NAMESPACE', 'other')
   onTestFinished(() => void vi.unstubAllEnvs())
   const echo = agent({ model: scripted(['Hi']) })
-  const start = () => startWorker({ agents: [echo], store: postgres(url) })
-  const worker = await start()
+  const worker = await startWorker({ agents: [echo], store: postgres(url) })
   const client = await createClient({ store: postgres(url) })
 
   const { runId } = await client.run(echo, 'Hi')
   await Promise.all([client.close(), worker.close()])
   expect((await (await workflowsOf(url, 'other')).handle(runId).describe()).type).toBe('lapwiseRun')
+})
 
-  vi.stubEnv('TEMPORAL_NAMESPACE', 'missing')
-  await expect(start()).rejects.toMatchObject({ code: 'scheduler_failed', message: expect.stringContaining('missing') })
+it('leaves nothing running when a worker fails to start', async () => {
+  const script = `
+    import { agent } from 'lapwise'
+    import { postgres } from 'lapwise/postgres'
+    import { startWorker } from 'lapwise/temporal'
+    import { scripted } from 'lapwise/testing'
+    const options = { agents: [agent({ model: scripted([]) })], store: postgres('${await database.database()}') }
+    await startWorker(options).catch(({ message }) => console.log(message))`
+  const env = { ...process.env, TEMPORAL_ADDRESS: temporal.address, TEMPORAL_NAMESPACE: 'missing' }
+  const program = launch(process.execPath, ['--input-type=module', '-e', script], { env })
+
+  expect(await program.exited).toBe(0)
+  expect(program.stdout).toContain('failed: Namespace missing is not found. Check')
 })
 
 it("speaks TLS and sends the API key, as Temporal's own settings say", async () => {

@@ -143,7 +143,7 @@ it('ends a worker that cannot reach Temporal at its start, and a draining one in
 
   expect(await command('worker', '--agent', CLERK, '--temporal', temporal.address)).toMatchObject({
     code: 1,
-    output: expect.stringContaining(`Temporal at ${temporal.address} failed`),
+    output: expect.stringContaining(`Temporal at ${temporal.address} failed: Connection refused. Check`),
   })
   expect(await worker.end('SIGTERM')).toBe(0)
 })

@@ -94,10 +94,12 @@ describe('the PostgreSQL store', () => {
     expect(inspect(error, { depth: 9, showHidden: true })).not.toContain(PASSWORD)
   })
 
-  it('says so when it is used after closing', async () => {
-    const store = postgres(shared)
-    await store.find('r')
+  it('finishes what is under way when it closes, and says so when it is used afterwards', async () => {
+    const store = postgres(await server.database(), { connections: 1 })
+    const created = Promise.all(['a', 'b', 'c'].map((id) => store.create({ ...run, id }, ['{}'])))
     await store.close()
+
+    expect(await created).toEqual([true, true, true])
     await expect(store.find('r')).rejects.toThrow(/has been closed/)
   })
 

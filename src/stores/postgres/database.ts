@@ -22,7 +22,9 @@ export class Database {
   readonly #name: string
   readonly #pool: Pool
   readonly #connections: number
+  readonly #underWay = new Set<Promise<unknown>>()
   #id?: Promise<string>
+  #isClosed = false
   #hasConnected = false
   #recovery?: Promise<void>
 
@@ -51,19 +53,23 @@ export class Database {
     return this.#id
   }
 
-  readonly query: Query = async (sql, values) => {
-    await this.id()
-    return this.#send(sql, values)
-  }
+  readonly query: Query = (sql, values) => this.#admit(sql, values, 0)
 
   /** For a statement that changes nothing. It may meet every connection in the pool broken, and is sent again. */
-  readonly read: Query = async (sql, values) => {
-    await this.id()
-    return this.#send(sql, values, this.#connections)
+  readonly read: Query = (sql, values) => this.#admit(sql, values, this.#connections)
+
+  /** Statements under way end first, since a pool that is ending leaves those in its queue to time out. */
+  async close(): Promise<void> {
+    this.#isClosed = true
+    await Promise.allSettled(this.#underWay)
+    if (!this.#pool.ending) await this.#pool.end()
   }
 
-  async close(): Promise<void> {
-    if (!this.#pool.ending) await this.#pool.end()
+  #admit<Row>(sql: string, values: unknown[] | undefined, repeats: number): Promise<Row[]> {
+    if (this.#isClosed) return Promise.reject(this.#failure(undefined))
+    const rows = this.id().then(() => this.#send<Row>(sql, values, repeats))
+    this.#underWay.add(rows)
+    return rows.finally(() => this.#underWay.delete(rows))
   }
 
   /** A statement that broke off may have taken effect, so a change is sent again only if the server rolled it back. */
@@ -101,14 +107,14 @@ export class Database {
       try {
         return (await this.#pool.connect()).release()
       } catch (error) {
-        if (this.#pool.ending || performance.now() > deadline) throw error
+        if (this.#isClosed || performance.now() > deadline) throw error
         await sleep(RECONNECT_MS)
       }
     }
   }
 
   #failure(cause: unknown): LapwiseError {
-    if (this.#pool.ending) {
+    if (this.#isClosed) {
       return new LapwiseError('store_failed', `The store ${this.#name} has been closed. Open it again with postgres().`)
     }
     // A host with several addresses fails once for each, in an error that has no message of its own.

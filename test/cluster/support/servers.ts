@@ -19,7 +19,6 @@ export type Temporal = Awaited<ReturnType<typeof startTemporal>>
 export async function startPostgres() {
   const folder = mkdtempSync(join(tmpdir(), 'lapwise-postgres-'))
   const data = join(folder, 'data')
-  const port = await freePort()
   // PostgreSQL refuses to run as root.
   const idOfNobody = (flag) => Number(execFileSync('id', [flag, 'nobody']))
   const user = process.getuid?.() === 0 ? { uid: idOfNobody('-u'), gid: idOfNobody('-g') } : undefined
@@ -33,6 +32,7 @@ export async function startPostgres() {
   const initdb = launch(join(programs, 'initdb'), ['-D', data, ...flags], options)
   if ((await initdb.exited) !== 0) throw new Error(`initdb failed:\n${initdb.output}`)
 
+  const port = await freePort()
   const urlOf = (database) => `postgres://lapwise:${PASSWORD}@127.0.0.1:${port}/${database}`
   let server: Program
   let databases = 0
