@@ -131,6 +131,7 @@ async function withFleet(size: number, concurrency: number, delayMs: number, wor
   const client = await createClient({ store: postgres(url), address: temporal.address })
   const workers: Program[] = []
   let submitted = 0
+  let calls = 0
 
   const fleet: Fleet = {
     world,
@@ -138,14 +139,14 @@ async function withFleet(size: number, concurrency: number, delayMs: number, wor
     hire: async () => void workers.push(await startClerk(world, url, temporal.address, concurrency)),
     async submit(runs, laps) {
       const ids = Array.from({ length: runs }, () => `run-${submitted++}`)
+      calls += runs * (2 * laps - 1)
       await Promise.all(ids.map((id) => client.submit(clerk, task(id, Array(laps - 1).fill('look')), { id })))
     },
-    untilAllEnded: () =>
-      until(
-        'every run has completed',
-        async () => (await client.list({ status: 'completed' })).length === submitted,
-        600,
-      ),
+    async untilAllEnded() {
+      // The provider is watched first, since polling the store would add to its costs.
+      await until('every call has been made', () => world.visits.length >= calls, 600)
+      await until('every run has ended', async () => (await client.list({ status: 'completed' })).length === submitted)
+    },
     async costs() {
       const [row] = await sql(
         url,
