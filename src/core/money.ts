@@ -52,8 +52,12 @@ export function addUsage(a: Usage, b: Usage): Usage {
 
 /** The rates that apply to a prompt of this length. */
 export function ratesAt(price: Price, inputTokens: number): Rates {
-  const reached = price.tiers?.filter((tier) => inputTokens > tier.above) ?? []
+  const reached = tiersReached(price, inputTokens)
   return reached.toSorted((a, b) => a.above - b.above).at(-1) ?? price
+}
+
+function tiersReached({ tiers = [] }: Price, inputTokens: number): NonNullable<Price['tiers']> {
+  return tiers.filter((tier) => inputTokens > tier.above)
 }
 
 /** Each token is priced in exactly one class. */
@@ -66,8 +70,11 @@ export function costOf(usage: Usage, price: Price): Nanos {
 
 /** The most that one token in and one token out can cost, in any prompt of up to this length. */
 export function dearestPerToken(price: Price, inputTokens: number): { input: number; output: number } {
-  const reachable = [price, ...(price.tiers ?? []).filter((tier) => inputTokens > tier.above)]
-  const input = Math.max(...reachable.flatMap((rates) => [rates.input, rates.cacheRead ?? 0, rates.cacheWrite ?? 0]))
-  const output = Math.max(...reachable.map((rates) => rates.output))
+  let input = 0
+  let output = 0
+  for (const rates of [price, ...tiersReached(price, inputTokens)]) {
+    input = Math.max(input, rates.input, rates.cacheRead ?? 0, rates.cacheWrite ?? 0)
+    output = Math.max(output, rates.output)
+  }
   return { input: input * NANOS_PER_TOKEN_AT_ONE_DOLLAR, output: output * NANOS_PER_TOKEN_AT_ONE_DOLLAR }
 }

@@ -38,9 +38,16 @@ export function withLap(laps: LapPrint[], calls: { print: string; finished: Tool
 
 /** The loop that the latest laps are in, if any. A loop grows a lap at a time, so its warning always comes first. */
 export function rutOf(laps: LapPrint[]): Rut | undefined {
+  if (!mayBeInRut(laps)) return undefined
   const ruts = [repeatedLap(laps), repeatedError(laps), repeatedFailure(laps)]
   for (let period = 2; period <= LONGEST_CYCLE; period++) ruts.push(cycle(laps, period))
   return ruts.find((rut) => rut?.level === 'stop') ?? ruts.find((rut) => rut !== undefined)
+}
+
+/** Every loop ends in a lap that failed or that has been seen before. Most laps do neither. */
+function mayBeInRut(laps: LapPrint[]): boolean {
+  const latest = laps.at(-1)
+  return latest?.errors !== undefined || laps.some((lap) => lap !== latest && lap.whole === latest?.whole)
 }
 
 function repeatedLap(laps: LapPrint[]): Rut | undefined {

@@ -11,7 +11,7 @@ import { nodeTransport } from './http/node.ts'
 import type { Transport } from './http/transport.ts'
 import { checkModelOptions, type ModelOptions } from './options.ts'
 import { checkOutputLimit, profileOf } from './profile.ts'
-import type { Endpoint, Protocol } from './protocol.ts'
+import type { Endpoint, Protocol, Reader } from './protocol.ts'
 import { responsesProtocol } from './responses/request.ts'
 import type { ProtocolName } from './vendors.ts'
 import { parseJson } from './wire.ts'
@@ -58,7 +58,8 @@ export function createModel(where: string, name: ProtocolName, options: ModelOpt
       } catch (error) {
         return connectionFault(endpoint, error, false)
       }
-      const outcome = await attempt(bodyOf(request), { endpoint, transport, reader: protocol.reader(onDelta), signal })
+      const openReader = (): Reader => protocol.reader(onDelta)
+      const outcome = await attempt(bodyOf(request), { endpoint, transport, openReader, signal })
       return outcome.type === 'reply' ? withHiddenCut(outcome, request) : outcome
     },
   }

@@ -19,7 +19,7 @@ type Outcome = ModelReply | ModelFault
 interface Parties {
   endpoint: Endpoint
   transport: Transport
-  reader: Reader
+  openReader: () => Reader
   signal: AbortSignal
 }
 
@@ -50,7 +50,7 @@ class Attempt implements Receiver {
   }
 
   head(head: Head): void {
-    this.response = new ResponseBody(this.parties.endpoint, this.parties.reader, head)
+    this.response = new ResponseBody(this.parties.endpoint, this.parties.openReader(), head)
   }
 
   data(chunk: Uint8Array): void {
@@ -125,6 +125,8 @@ class Attempt implements Receiver {
     this.isSettled = true
     clearTimeout(this.timer)
     this.parties.signal.removeEventListener('abort', this.onAbort)
-    this.resolve({ ...outcome, ...this.parties.reader.billing() })
+    this.resolve({ ...outcome, ...this.response?.billing() })
+    // After a long wait this object is old, and would keep all that it points to until a full garbage collection.
+    this.response = undefined
   }
 }

@@ -1,16 +1,16 @@
 import type { Message, ModelRequest } from '../core/messages.ts'
+import { GrowingBytes } from './growing-bytes.ts'
 import type { Endpoint, Protocol, Wire } from './protocol.ts'
 import { objectsIn } from './wire.ts'
 
 /** An escaped backslash, or half of a surrogate pair, which `JSON.stringify` escapes only when it stands alone. */
 const ESCAPES = /\\\\|\\ud[89a-f][0-9a-f]{2}/g
 
-/** The bytes of one run's request so far. They are only added to, so a request in flight can share them. */
+/** The bytes of one run's request so far. */
 class Transcript {
   private readonly opening: Pick<ModelRequest, 'instructions' | 'tools' | 'purpose'>
   private readonly messages: Message[] = []
-  private buffer = Buffer.alloc(0)
-  private size = 0
+  private readonly bytes = new GrowingBytes()
   private separator = ''
   private readonly protocol: Protocol
   private readonly endpoint: Endpoint
@@ -20,7 +20,7 @@ class Transcript {
     this.endpoint = endpoint
     this.opening = { instructions: request.instructions, tools: request.tools, purpose: request.purpose }
     const { [protocol.historyField]: leading, ...fields } = protocol.prefix(request, endpoint) as Wire
-    this.write(`${serialise(fields).slice(0, -1)},"${protocol.historyField}":[`)
+    this.bytes.write(`${serialise(fields).slice(0, -1)},"${protocol.historyField}":[`)
     this.writeItems(objectsIn(leading))
   }
 
@@ -30,32 +30,22 @@ class Transcript {
     return this.messages.every((message, index) => message === messages[index])
   }
 
-  extendTo(messages: readonly Message[]): Buffer {
+  extendTo(messages: readonly Message[]): Buffer[] {
     for (const message of messages.slice(this.messages.length)) {
       this.writeItems(this.protocol.items(message, this.endpoint, this.messages.at(-1)))
       this.messages.push(message)
     }
-    return this.buffer.subarray(0, this.size)
+    return this.bytes.pieces()
   }
 
   private writeItems(items: readonly object[]): void {
     if (items.length === 0) return
-    this.write(this.separator + serialise(items).slice(1, -1))
+    this.bytes.write(this.separator + serialise(items).slice(1, -1))
     this.separator = ','
-  }
-
-  private write(text: string): void {
-    const needed = this.size + Buffer.byteLength(text)
-    if (needed > this.buffer.length) {
-      const larger = Buffer.allocUnsafeSlow(needed * 2)
-      this.buffer.copy(larger, 0, 0, this.size)
-      this.buffer = larger
-    }
-    this.size += this.buffer.write(text, this.size)
   }
 }
 
-/** Makes request bodies in two pieces, serialising each message once. A run's bytes go when its first message does. */
+/** Makes request bodies in pieces, serialising each message once. A run's bytes go when its first message does. */
 export function bodyWriter(protocol: Protocol, endpoint: Endpoint): (request: ModelRequest) => Buffer[] {
   const transcripts = new WeakMap<object, Transcript>()
   return (request) => {
@@ -66,7 +56,7 @@ export function bodyWriter(protocol: Protocol, endpoint: Endpoint): (request: Mo
       transcripts.set(run, transcript)
     }
     const settings = serialise(settingsOf(request, protocol, endpoint))
-    return [transcript.extendTo(request.messages), Buffer.from(`],${settings.slice(1)}`)]
+    return [...transcript.extendTo(request.messages), Buffer.from(`],${settings.slice(1)}`)]
   }
 }
 

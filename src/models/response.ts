@@ -3,7 +3,7 @@ import { isRecord } from '../core/options.ts'
 import type { ModelFault, ModelReply } from '../runtime/model.ts'
 import { brokenFault, foreignFault, refusedFault, reportedFault } from './faults.ts'
 import type { Head } from './http/transport.ts'
-import type { Endpoint, Reader } from './protocol.ts'
+import type { Billing, Endpoint, Reader } from './protocol.ts'
 import { parseJson } from './wire.ts'
 
 const { StringDecoder } = process.getBuiltinModule('node:string_decoder')
@@ -63,6 +63,10 @@ export class ResponseBody {
     const ending = this.reader.ending()
     if (!ending) return this.unfinished()
     return 'error' in ending ? reportedFault(this.endpoint, ending.error) : { type: 'reply', ...ending }
+  }
+
+  billing(): Billing {
+    return this.reader.billing()
   }
 
   private takeWhole(body: unknown): void {

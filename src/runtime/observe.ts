@@ -89,7 +89,6 @@ function plainValue(_key: string, value: unknown): unknown {
 }
 
 function digestOf(text: string, images: ImagePart[]): string {
-  const hash = process.getBuiltinModule('node:crypto').createHash('sha256').update(text)
-  for (const { data } of images) hash.update(data)
-  return hash.digest('base64url').slice(0, 22)
+  const whole = text + images.map(({ data }) => data).join('')
+  return process.getBuiltinModule('node:crypto').hash('sha256', whole, 'base64url').slice(0, 22)
 }

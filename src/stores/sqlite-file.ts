@@ -78,15 +78,15 @@ export function openDatabase(path: string): Database {
 }
 
 /** Takes the write lock at the start, so that two writers queue instead of failing half-way. */
-export function transaction<Value>(database: Database, work: () => Value): Value {
-  database.exec('BEGIN IMMEDIATE')
+export function transaction<Value>(execute: (sql: string) => void, work: () => Value): Value {
+  execute('BEGIN IMMEDIATE')
   try {
     const value = work()
-    database.exec('COMMIT')
+    execute('COMMIT')
     return value
   } catch (error) {
     try {
-      database.exec('ROLLBACK')
+      execute('ROLLBACK')
     } catch {
       // After a full disk or an I/O error SQLite has rolled back by itself.
     }
@@ -113,7 +113,8 @@ function setUp(database: Database, path: string): void {
   const needsSchema = isBlank(database, path)
   switchToWal(database)
   database.exec('PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON')
-  if (needsSchema) transaction(database, () => isBlank(database, path) && database.exec(SCHEMA))
+  const execute = (sql: string): void => database.exec(sql)
+  if (needsSchema) transaction(execute, () => isBlank(database, path) && database.exec(SCHEMA))
 }
 
 function isBlank(database: Database, path: string): boolean {
