@@ -1,7 +1,7 @@
-import { median, printFigure, printVerdict } from './report.js'
+import { median, printFigure } from './report.js'
 import { PEERS } from './rows.js'
 
-/** Measures one row. The contenders take turns, so that a busy spell on the machine falls on them all. */
+/** Measures one row, and returns its ratios. The contenders take turns, so that a busy spell on the machine falls on them all. */
 export async function compare(arena, row, { contenders, rounds, peerRounds }) {
   const { plan, runs, warmUpLaps, isStored } = row
   const expected = { laps: warmUpLaps + runs * plan.laps, answers: runs + Math.sign(warmUpLaps) }
@@ -15,10 +15,10 @@ export async function compare(arena, row, { contenders, rounds, peerRounds }) {
       samples.get(contender).push(await arena.measure('sample.js', job))
     }
   }
-  for (const measure of row.measures) printMeasure(row, measure, samples)
+  return row.measures.flatMap((measure) => summarise(row, measure, samples))
 }
 
-function printMeasure(row, { unit, of, targets }, samples) {
+function summarise(row, { unit, of, targets }, samples) {
   const medians = {}
   for (const [name, taken] of samples) {
     const values = taken.map((sample) => of(sample, row))
@@ -27,8 +27,8 @@ function printMeasure(row, { unit, of, targets }, samples) {
   }
   const { lapwise, floor } = medians
   const peers = PEERS.flatMap((name) => medians[name] ?? [])
-  if (lapwise && floor) printVerdict('lapwise / floor', lapwise / floor, targets.floor)
-  if (lapwise && targets.peer && peers.length > 0) {
-    printVerdict('lapwise / best peer', lapwise / Math.min(...peers), targets.peer)
-  }
+  const against = (name, figure, target) =>
+    lapwise && figure && target ? [{ label: `lapwise / ${name}, ${unit}`, ratio: lapwise / figure, target }] : []
+  const bestPeer = peers.length > 0 && Math.min(...peers)
+  return [...against('floor', floor, targets.floor), ...against('best peer', bestPeer, targets.peer)]
 }

@@ -2,11 +2,10 @@ import { parseArgs } from 'node:util'
 import { openArena } from './arena.js'
 import { compare } from './compare.js'
 import { PROBES } from './probes.js'
+import { printVerdict } from './report.js'
 import { ROWS } from './rows.js'
 
-const SHORT = { rows: 'laps-100,cold,arguments,sqlite', contenders: 'floor,lapwise' }
-
-const { values } = parseArgs({
+const { values: options } = parseArgs({
   options: {
     rows: { type: 'string' },
     contenders: { type: 'string' },
@@ -15,7 +14,6 @@ const { values } = parseArgs({
     short: { type: 'boolean' },
   },
 })
-const options = { ...(values.short && SHORT), ...values }
 
 function refuse(message) {
   console.error(message)
@@ -34,20 +32,22 @@ function count(flag) {
 
 if (parseInt(process.versions.node) < 24)
   refuse(`The benchmark needs Node 24 or later, and this is ${process.version}.`)
-const all = [...ROWS, ...PROBES]
+const all = [...ROWS, ...PROBES].map((row) => (options.short ? { ...row, ...row.short } : row))
 const rows = chosen(
   'rows',
   all.map(({ name }) => name),
 )
 const contenders = chosen('contenders', ['floor', 'lapwise', ...new Set(ROWS.flatMap(({ others }) => others))])
-const settings = { contenders, rounds: count('rounds'), peerRounds: count('peer-rounds') }
+const settings = { contenders, rounds: options.short ? 1 : count('rounds'), peerRounds: count('peer-rounds') }
 
 console.log(`Node ${process.version}. Times are CPU times: the median, with the range in brackets.`)
+if (options.short) console.log('A short run only shows that everything works. Its figures mean nothing.')
 const arena = await openArena()
 try {
   for (const row of all.filter(({ name }) => rows.includes(name))) {
     console.log(`\n${row.title} (${row.name})`)
-    await (row.probe ? row.probe(arena, settings) : compare(arena, row, settings))
+    const verdicts = await (row.probe ?? compare)(arena, row, settings)
+    if (!options.short) verdicts.forEach(printVerdict)
   }
 } finally {
   arena.close()

@@ -6,14 +6,14 @@ export function median(values) {
 
 export function printFigure(label, value, unit, values = []) {
   const range = values.length > 1 ? `  (${short(Math.min(...values))} to ${short(Math.max(...values))})` : ''
-  console.log(`  ${label.padEnd(24)}${short(value).padStart(8)} ${unit}${range}`)
+  console.log(`  ${label.padEnd(36)}${short(value).padStart(8)} ${unit}${range}`)
 }
 
 /** A miss is printed, and makes the exit code 1. */
-export function printVerdict(label, ratio, target) {
+export function printVerdict({ label, ratio, target }) {
   const isMet = ratio <= target
   console.log(
-    `  ${label.padEnd(24)}${ratio.toFixed(2).padStart(8)} ×, at most ${target.toFixed(2)}: ${isMet ? 'met' : 'MISSED'}`,
+    `  ${label.padEnd(36)}${ratio.toFixed(2).padStart(8)} ×, at most ${target.toFixed(2)}: ${isMet ? 'met' : 'MISSED'}`,
   )
   if (!isMet) process.exitCode = 1
 }

@@ -1,4 +1,5 @@
 // What is measured, and the most that Lapwise may take as a multiple of the floor's figure or of the best peer's.
+// `short` is what a row becomes under `--short`, where each contender is tried once.
 
 export const PEERS = ['pi', 'vercel', 'openai-agents', 'langchain']
 
@@ -9,9 +10,27 @@ const memory = (targets) => ({ unit: 'MB at the peak', of: ({ megabytes }) => me
 const USUAL = { warmUpLaps: 20, runs: 1, others: PEERS }
 
 export const ROWS = [
-  { name: 'laps-100', title: '100 laps', plan: { laps: 100 }, measures: [aLap({ floor: 2, peer: 1 / 3 })] },
-  { name: 'laps-500', title: '500 laps', plan: { laps: 500 }, measures: [aLap({ floor: 2, peer: 1 / 5 })] },
-  { name: 'paced', title: 'Chunks 2 ms apart', plan: { laps: 50, gapMs: 2 }, measures: [aLap({ floor: 1.4 })] },
+  {
+    name: 'laps-100',
+    title: '100 laps',
+    plan: { laps: 100 },
+    measures: [aLap({ floor: 2, peer: 1 / 3 })],
+    short: { plan: { laps: 5 }, warmUpLaps: 2 },
+  },
+  {
+    name: 'laps-500',
+    title: '500 laps',
+    plan: { laps: 500 },
+    measures: [aLap({ floor: 2, peer: 1 / 5 })],
+    short: { plan: { laps: 50 }, others: [] },
+  },
+  {
+    name: 'paced',
+    title: 'Chunks 2 ms apart',
+    plan: { laps: 50, gapMs: 2 },
+    measures: [aLap({ floor: 1.4 })],
+    short: { plan: { laps: 5, gapMs: 2 }, others: [] },
+  },
   {
     name: 'cold',
     title: 'Cold start of a two-lap run',
@@ -19,6 +38,7 @@ export const ROWS = [
     warmUpLaps: 0,
     others: ['lapwise-zod', ...PEERS],
     measures: [inAll({ floor: 1.7 })],
+    short: { others: ['lapwise-zod'] },
   },
   {
     name: 'concurrent',
@@ -26,12 +46,14 @@ export const ROWS = [
     plan: { laps: 10 },
     runs: 500,
     measures: [inAll({ floor: 2 }), memory({ floor: 1.5 })],
+    short: { runs: 20, others: [] },
   },
   {
     name: 'arguments',
     title: '200 KB of arguments in 20-byte pieces',
     plan: { laps: 2, noteChars: 200_000 },
     measures: [inAll({ floor: 1.5 })],
+    short: { others: [] },
   },
   {
     name: 'sqlite',
@@ -40,5 +62,6 @@ export const ROWS = [
     isStored: true,
     others: ['pi-durable'],
     measures: [aLap({ floor: 2 })],
+    short: { plan: { laps: 5 }, warmUpLaps: 2 },
   },
 ].map((row) => ({ ...USUAL, ...row }))

@@ -18,9 +18,14 @@ export function readerOf({ baseUrl, model = PRICED, input = TOOL.schema, read = 
 export async function prepare({ database, onText, ...options }) {
   const reader = readerOf({ ...options, context: false })
   const onProgress = (item) => item.type === 'delta' && onText(item.text)
-  if (!database) return async (task) => (await run(reader, task, { onProgress })).output
+  if (!database) return async (task) => answerOf(await run(reader, task, { onProgress }))
 
   const { sqlite } = await import('../../dist/stores/sqlite.js')
   const runtime = createRuntime({ store: sqlite(database) })
-  return async (task) => (await runtime.run(reader, task, { onProgress })).output
+  return async (task) => answerOf(await runtime.run(reader, task, { onProgress }))
+}
+
+function answerOf(result) {
+  if (result.status === 'completed' && result.usd > 0) return result.output
+  throw new Error(`A run did not complete, or was not charged: ${JSON.stringify(result)}`)
 }

@@ -44,7 +44,8 @@ export function sqlite(path: string): Store {
     }
   }
 
-  const writing = <Value>(work: () => Value): Promise<Value> => guarded(() => transaction((text) => sql(text).run(), work))
+  const writing = <Value>(work: () => Value): Promise<Value> =>
+    guarded(() => transaction((text) => sql(text).run(), work))
 
   function insertEvents(key: number, after: number, events: readonly string[]): void {
     const insert = sql('INSERT INTO events (run, seq, crc, body) VALUES (?, ?, ?, ?)')
