@@ -1,6 +1,7 @@
 import { type Config, DEFAULT_LIMITS, mergeLimits } from './config.ts'
 import type { Charge, ContextCompacted, ModelFailed, ModelStarted, NoteAdded, RunEvent, RunForked } from './events.ts'
 import { foldCallEvent, foldReply } from './fold-exchange.ts'
+import { firstHideable } from './hiding.ts'
 import { addEntry, applyCompaction, setPreamble, userEntry } from './history.ts'
 import { textOf } from './messages.ts'
 import { sizeOfPreamble } from './size.ts'
@@ -164,4 +165,5 @@ function noteCompaction(state: State, event: ContextCompacted): void {
   course.mustShrink = false
   state.summary = undefined
   applyCompaction(state.history, event)
+  state.history.hideableFrom = firstHideable(state.history)
 }

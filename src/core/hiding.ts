@@ -21,7 +21,7 @@ const STAKE = 0.14
 const TYPICAL_CACHE = { read: 0.1, write: 1.25 }
 
 /** What could be hidden if the last `keep` results stay, oldest first. */
-export function hideables({ entries }: History, keep: number): Hideable[] {
+export function hideables({ entries, hideableFrom }: History, keep: number): Hideable[] {
   const found: Hideable[] = []
   const pointedTo = new Set<number>()
   const pinned = new Set<string>()
@@ -32,7 +32,7 @@ export function hideables({ entries }: History, keep: number): Hideable[] {
     if (saving > 0) found.push({ target, entry, saving, lapsCarried })
   }
 
-  for (let index = entries.length - 1; index >= 0; index--) {
+  for (let index = entries.length - 1; index >= hideableFrom; index--) {
     const entry = entries[index]
     if (entry?.kind === 'reply' && lapsCarried > 0 && mayEdit(entry)) {
       for (const part of entry.message.parts) if (part.type === 'call') consider(part, index)
@@ -51,6 +51,17 @@ export function hideables({ entries }: History, keep: number): Hideable[] {
     }
   }
   return found.reverse()
+}
+
+/** The index of the first entry with anything that could be hidden, now or later. */
+export function firstHideable({ entries }: History): number {
+  const index = entries.findIndex((entry) => targetsIn(entry).some((target) => savingOfStub(target) > 0))
+  return index === -1 ? entries.length : index
+}
+
+function targetsIn(entry: Entry): Target[] {
+  if (entry.kind === 'results') return entry.message.results.filter((_, at) => !entry.marks[at]?.hidden)
+  return entry.kind === 'reply' && mayEdit(entry) ? entry.message.parts.filter((part) => part.type === 'call') : []
 }
 
 export function savingOf(candidates: Hideable[]): number {

@@ -22,6 +22,8 @@ export type Entry = { size: Size } & (
 /** The conversation as the model is sent it, and its size. */
 export interface History {
   entries: Entry[]
+  /** The entries before this index have nothing left to hide, so a lap need not look at them. */
+  hideableFrom: number
   /** The instructions and the tool list. */
   preamble: Size
   /** The preamble and all the entries. */
@@ -40,7 +42,8 @@ export interface History {
 
 export function emptyHistory(): History {
   const sizes = { preamble: NO_SIZE, size: NO_SIZE, unmeasured: NO_SIZE }
-  return { entries: [], ...sizes, traffic: { sent: 0, written: 0, lastSent: 0 }, provenBound: false, stale: false }
+  const traffic = { sent: 0, written: 0, lastSent: 0 }
+  return { entries: [], hideableFrom: 0, ...sizes, traffic, provenBound: false, stale: false }
 }
 
 /** Notes that the history, as it stands, has been answered. `counted` is the provider's count of its tokens. */
@@ -85,10 +88,10 @@ export function hasReasoning({ entries }: History): boolean {
   )
 }
 
-/** The call whose result has this digest, if the model can still see that result. */
-export function visibleTwin({ entries }: History, digest: string): number | undefined {
+/** The call whose long result has this digest, if the model can still see that result. */
+export function visibleTwin({ entries, hideableFrom }: History, digest: string): number | undefined {
   const isTwin = (mark: Mark): boolean => mark.digest === digest && !mark.hidden && mark.repeats === undefined
-  const entry = entries.findLast((each) => each.kind === 'results' && each.marks.some(isTwin))
+  const entry = entries.slice(hideableFrom).findLast((each) => each.kind === 'results' && each.marks.some(isTwin))
   return entry?.kind === 'results' ? entry.message.results[entry.marks.findIndex(isTwin)]?.id : undefined
 }
 

@@ -10,8 +10,10 @@ const ESCAPES = /\\\\|\\ud[89a-f][0-9a-f]{2}/g
 class Transcript {
   private readonly opening: Pick<ModelRequest, 'instructions' | 'tools' | 'purpose'>
   private readonly messages: Message[] = []
-  private readonly bytes = new GrowingBytes()
-  private separator = ''
+  /** Where the bytes of each message start, and where those of the whole list do. */
+  private readonly starts: number[] = []
+  private readonly listStart: number
+  private bytes = new GrowingBytes()
   private readonly protocol: Protocol
   private readonly endpoint: Endpoint
 
@@ -21,27 +23,36 @@ class Transcript {
     this.opening = { instructions: request.instructions, tools: request.tools, purpose: request.purpose }
     const { [protocol.historyField]: leading, ...fields } = protocol.prefix(request, endpoint) as Wire
     this.bytes.write(`${serialise(fields).slice(0, -1)},"${protocol.historyField}":[`)
+    this.listStart = this.bytes.size
     this.writeItems(objectsIn(leading))
   }
 
-  isExtendedBy({ instructions, tools, purpose, messages }: ModelRequest): boolean {
+  opens({ instructions, tools, purpose }: ModelRequest): boolean {
     const { opening } = this
-    if (instructions !== opening.instructions || tools !== opening.tools || purpose !== opening.purpose) return false
-    return this.messages.every((message, index) => message === messages[index])
+    return instructions === opening.instructions && tools === opening.tools && purpose === opening.purpose
   }
 
-  extendTo(messages: readonly Message[]): Buffer[] {
+  /** Writes only what follows the first difference, which is at the end unless the history has been compacted. */
+  bytesFor(messages: readonly Message[]): Buffer[] {
+    const changed = this.messages.findIndex((message, index) => message !== messages[index])
+    if (changed !== -1) this.cutBackTo(changed)
     for (const message of messages.slice(this.messages.length)) {
+      this.starts.push(this.bytes.size)
       this.writeItems(this.protocol.items(message, this.endpoint, this.messages.at(-1)))
       this.messages.push(message)
     }
     return this.bytes.pieces()
   }
 
+  private cutBackTo(index: number): void {
+    this.bytes = this.bytes.head(this.starts[index] as number)
+    this.messages.length = index
+    this.starts.length = index
+  }
+
   private writeItems(items: readonly object[]): void {
-    if (items.length === 0) return
-    this.bytes.write(this.separator + serialise(items).slice(1, -1))
-    this.separator = ','
+    const separator = this.bytes.size > this.listStart ? ',' : ''
+    if (items.length > 0) this.bytes.write(separator + serialise(items).slice(1, -1))
   }
 }
 
@@ -51,12 +62,12 @@ export function bodyWriter(protocol: Protocol, endpoint: Endpoint): (request: Mo
   return (request) => {
     const run = request.messages[0] ?? request
     let transcript = transcripts.get(run)
-    if (!transcript?.isExtendedBy(request)) {
+    if (!transcript?.opens(request)) {
       transcript = new Transcript(protocol, endpoint, request)
       transcripts.set(run, transcript)
     }
     const settings = serialise(settingsOf(request, protocol, endpoint))
-    return [...transcript.extendTo(request.messages), Buffer.from(`],${settings.slice(1)}`)]
+    return [...transcript.bytesFor(request.messages), Buffer.from(`],${settings.slice(1)}`)]
   }
 }
 

@@ -4,10 +4,15 @@ const GROWTH = 1 / 4
 
 /** Bytes that are only added to. They are never moved, so a request in flight can share them. */
 export class GrowingBytes {
-  private readonly full: Buffer[] = []
+  size: number
+  private readonly full: Buffer[]
   private block = Buffer.alloc(0)
   private used = 0
-  private size = 0
+
+  constructor(start?: Buffer) {
+    this.full = start ? [start] : []
+    this.size = start?.length ?? 0
+  }
 
   write(text: string): void {
     const length = Buffer.byteLength(text)
@@ -18,6 +23,11 @@ export class GrowingBytes {
     }
     this.used += this.block.write(text, this.used)
     this.size += length
+  }
+
+  /** A copy of the first `size` bytes, which can grow in another way. */
+  head(size: number): GrowingBytes {
+    return new GrowingBytes(Buffer.concat(this.pieces(), size))
   }
 
   pieces(): Buffer[] {
