@@ -33,8 +33,9 @@ export function explainStop(state: State, { reason, detail, needed = 0 }: Ending
     case 'tokens': {
       const cap = limits.tokens ?? state.grant?.tokens ?? 0
       const tokens = Math.max(cap, tokensOf(usage) + needed) * 2
-      const next = needed > 0 ? `could take ${needed}` : 'would not fit'
-      const message = `Stopped at the limit of ${cap} tokens: ${tokensOf(usage)} are used, and the next request ${next}.`
+      const next = needed > 0 ? `could take ${needed.toLocaleString('en-US')}` : 'would not fit'
+      const [limit, used] = [cap, tokensOf(usage)].map((count) => count.toLocaleString('en-US'))
+      const message = `Stopped at the limit of ${limit} tokens: ${used} are used, and the next request ${next}.`
       return advice(message, { tokens }, `--max-tokens ${tokens}`)
     }
     case 'time': {

@@ -10,6 +10,7 @@ import { dollarCapOf, limitsInWords } from '../../views/notices.ts'
 import type { TracedCall } from '../../views/timeline.ts'
 import type { Trace } from '../../views/trace.ts'
 import { asTyped } from '../invocation.ts'
+import { setupIn } from '../setup.ts'
 import { shellWord } from '../text.ts'
 import type { Margin } from './margin.ts'
 
@@ -21,7 +22,9 @@ export function printHeader({ id, agent, meta }: RunSummary, { status, state }: 
   const models = state.config.models.map((model) => model.id).join(', then ')
   margin.heading('bold', `Run ${id}`, agent, status, models)
   margin.prose('dim', `Limits: ${limitsInWords(state.limits)}`)
-  if (Object.keys(meta).length > 0) margin.prose('dim', `Meta: ${JSON.stringify(meta)}`)
+  const setup = setupIn(meta)
+  if (setup) margin.prose('dim', `Folder: ${setup.folder}`)
+  else if (Object.keys(meta).length > 0) margin.prose('dim', `Meta: ${JSON.stringify(meta)}`)
 }
 
 /** Calls that have started and have no result. Where no process drives the run, they were cut short. */
