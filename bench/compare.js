@@ -2,7 +2,7 @@ import { median, printFigure } from './report.js'
 import { PEERS } from './rows.js'
 
 /** Measures one row, and returns its ratios. The contenders take turns, so that a busy spell on the machine falls on them all. */
-export async function compare(arena, row, { contenders, rounds, peerRounds }) {
+export async function compare(arena, row, { contenders, rounds = row.rounds, peerRounds = row.peerRounds }) {
   const { plan, runs, warmUpLaps, isStored } = row
   const expected = { laps: warmUpLaps + runs * plan.laps, answers: runs + Math.sign(warmUpLaps) }
   const names = ['floor', 'lapwise', ...row.others].filter((name) => contenders?.includes(name) ?? true)

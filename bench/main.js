@@ -9,8 +9,8 @@ const { values: options } = parseArgs({
   options: {
     rows: { type: 'string' },
     contenders: { type: 'string' },
-    rounds: { type: 'string', default: '9' },
-    'peer-rounds': { type: 'string', default: '3' },
+    rounds: { type: 'string' },
+    'peer-rounds': { type: 'string' },
     short: { type: 'boolean' },
   },
 })
@@ -27,6 +27,7 @@ function chosen(flag, known) {
 }
 
 function count(flag) {
+  if (options[flag] === undefined) return undefined
   return /^[1-9]\d*$/.test(options[flag]) ? Number(options[flag]) : refuse(`--${flag} takes a whole number above 0.`)
 }
 

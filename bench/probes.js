@@ -24,7 +24,7 @@ async function flat(arena, { sizes: [short, long] }) {
   })
 }
 
-async function resume(arena, { sizes: lengths }, { rounds }) {
+async function resume(arena, { sizes: lengths }, { rounds = 9 }) {
   const expected = { laps: sum(lengths) + rounds * lengths.length, answers: 0 }
   const times = await arena.measure('probes/resume.js', { lengths, rounds, expected, isStored: true })
   const [short, long] = lengths.map((laps, index) => [`${laps} laps`, median(times[index]) / laps])

@@ -7,7 +7,9 @@ const aLap = (targets) => ({ unit: 'ms a lap', of: ({ ms }, { plan }) => ms / pl
 const inAll = (targets) => ({ unit: 'ms', of: ({ ms }) => ms, targets })
 const memory = (targets) => ({ unit: 'MB at the peak', of: ({ megabytes }) => megabytes, targets })
 
-const USUAL = { warmUpLaps: 20, runs: 1, others: PEERS }
+const USUAL = { warmUpLaps: 20, runs: 1, others: PEERS, rounds: 15, peerRounds: 3 }
+/** Where a sample takes seconds it is steadier, and a peer's may take a minute. */
+const SLOW = { rounds: 5, peerRounds: 1 }
 
 export const ROWS = [
   {
@@ -21,6 +23,7 @@ export const ROWS = [
     name: 'laps-500',
     title: '500 laps',
     plan: { laps: 500 },
+    ...SLOW,
     measures: [aLap({ floor: 2, peer: 1 / 5 })],
     short: { plan: { laps: 50 }, others: [] },
   },
@@ -28,6 +31,7 @@ export const ROWS = [
     name: 'paced',
     title: 'Chunks 2 ms apart',
     plan: { laps: 50, gapMs: 2 },
+    ...SLOW,
     measures: [aLap({ floor: 1.4 })],
     short: { plan: { laps: 5, gapMs: 2 }, others: [] },
   },
@@ -45,6 +49,7 @@ export const ROWS = [
     title: '500 concurrent runs of 10 laps',
     plan: { laps: 10 },
     runs: 500,
+    ...SLOW,
     measures: [inAll({ floor: 2 }), memory({ floor: 1.5 })],
     short: { runs: 20, others: [] },
   },

@@ -44,10 +44,11 @@ export function rutOf(laps: LapPrint[]): Rut | undefined {
   return ruts.find((rut) => rut?.level === 'stop') ?? ruts.find((rut) => rut !== undefined)
 }
 
-/** Every loop ends in a lap that failed or that has been seen before. Most laps do neither. */
+/** Every loop ends in a lap that failed or that repeats a recent one. Most laps do neither. */
 function mayBeInRut(laps: LapPrint[]): boolean {
   const latest = laps.at(-1)
-  return latest?.errors !== undefined || laps.some((lap) => lap !== latest && lap.whole === latest?.whole)
+  const earlier = laps.slice(-1 - LONGEST_CYCLE, -1)
+  return latest?.errors !== undefined || earlier.some(({ whole }) => whole === latest?.whole)
 }
 
 function repeatedLap(laps: LapPrint[]): Rut | undefined {

@@ -26,7 +26,8 @@ export async function callModel(driver: Driver, kit: Kit, intent: ModelStarted):
   const model = kit.models[intent.model] as Model
   const request = requestOf(state, intent)
   const isHeard = host.onProgress && intent.purpose !== 'summary'
-  const onDelta = isHeard ? (delta: Delta) => tell(host, { type: 'delta', runId: state.runId, ...delta }) : undefined
+  const tellDelta = ({ kind, text }: Delta): void => tell(host, { type: 'delta', runId: state.runId, kind, text })
+  const onDelta = isHeard ? tellDelta : undefined
   const attempt = await driver.attempt(Infinity, (signal) => model.generate(request, { signal, onDelta }))
 
   if (attempt.type === 'done') return driver.report(outcomeOf(state, intent, attempt.value, kit.clean))
