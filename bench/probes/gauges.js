@@ -1,3 +1,5 @@
+import { getHeapSpaceStatistics } from 'node:v8'
+
 export const job = JSON.parse(process.argv[2])
 
 export function cpuMs() {
@@ -12,6 +14,12 @@ export async function heldBytes() {
   globalThis.gc()
   const { heapUsed, external } = process.memoryUsage()
   return heapUsed + external
+}
+
+/** Shows leaks outside the heap too. V8's young generation is left out: it grows to a fixed size in any busy process. */
+export function residentBytes() {
+  const young = getHeapSpaceStatistics().find((space) => space.space_name === 'new_space')
+  return process.memoryUsage.rss() - young.physical_space_size
 }
 
 export function expectStatus(result, status) {

@@ -5,7 +5,7 @@ import { createRuntime } from '../../dist/index.js'
 import { sqlite } from '../../dist/stores/sqlite.js'
 import { readerOf } from '../contenders/lapwise.js'
 import { taskOf } from '../work.js'
-import { expectStatus, heldBytes, job } from './gauges.js'
+import { expectStatus, heldBytes, job, residentBytes } from './gauges.js'
 
 const reader = readerOf({ baseUrl: job.baseUrl })
 const runtime = createRuntime({ store: sqlite(job.database) })
@@ -20,7 +20,7 @@ for (const count of job.counts) {
   }
   const held = (await heldBytes()) / 2 ** 20
   const handles = readdirSync('/dev/fd').length + process.getActiveResourcesInfo().length
-  readings.push({ held, resident: process.memoryUsage.rss() / 2 ** 20, handles })
+  readings.push({ held, resident: residentBytes() / 2 ** 20, handles })
 }
 await runtime.close()
 console.log(JSON.stringify(readings))

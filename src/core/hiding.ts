@@ -54,9 +54,10 @@ export function hideables({ entries, hideableFrom }: History, keep: number): Hid
 }
 
 /** The index of the first entry with anything that could be hidden, now or later. */
-export function firstHideable({ entries }: History): number {
-  const index = entries.findIndex((entry) => targetsIn(entry).some((target) => savingOfStub(target) > 0))
-  return index === -1 ? entries.length : index
+export function firstHideable({ entries, hideableFrom }: History): number {
+  const mayShrink = (entry: Entry): boolean => targetsIn(entry).some((target) => savingOfStub(target) > 0)
+  const offset = entries.slice(hideableFrom).findIndex(mayShrink)
+  return offset === -1 ? entries.length : hideableFrom + offset
 }
 
 function targetsIn(entry: Entry): Target[] {

@@ -1,6 +1,6 @@
 import type { ContextCompacted, Stub } from './events.ts'
-import type { AssistantMessage, ContentPart, Message, ToolMessage, UserMessage } from './messages.ts'
-import { addSize, NO_SIZE, type Size, sizeOf } from './size.ts'
+import type { AssistantMessage, AssistantPart, ContentPart, Message, ToolMessage, UserMessage } from './messages.ts'
+import { addSize, NO_SIZE, type Size, sizeOf, subtractSize } from './size.ts'
 
 /** What is known about one result beyond what the model sees. */
 export interface Mark {
@@ -22,6 +22,8 @@ export type Entry = { size: Size } & (
 /** The conversation as the model is sent it, and its size. */
 export interface History {
   entries: Entry[]
+  /** Each entry's message. Every request copies this list, which is far cheaper than visiting the entries. */
+  messages: Message[]
   /** The entries before this index have nothing left to hide, so a lap need not look at them. */
   hideableFrom: number
   /** The instructions and the tool list. */
@@ -43,7 +45,7 @@ export interface History {
 export function emptyHistory(): History {
   const sizes = { preamble: NO_SIZE, size: NO_SIZE, unmeasured: NO_SIZE }
   const traffic = { sent: 0, written: 0, lastSent: 0 }
-  return { entries: [], hideableFrom: 0, ...sizes, traffic, provenBound: false, stale: false }
+  return { entries: [], messages: [], hideableFrom: 0, ...sizes, traffic, provenBound: false, stale: false }
 }
 
 /** Notes that the history, as it stands, has been answered. `counted` is the provider's count of its tokens. */
@@ -72,14 +74,15 @@ export function resultsEntry(message: ToolMessage, marks: Mark[]): Entry {
 
 export function addEntry(history: History, entry: Entry): void {
   history.entries.push(entry)
+  history.messages.push(entry.message)
   history.size = addSize(history.size, entry.size)
   history.unmeasured = addSize(history.unmeasured, entry.size)
 }
 
 export function setPreamble(history: History, preamble: Size): void {
+  history.size = addSize(subtractSize(history.size, history.preamble), preamble)
   history.preamble = preamble
   history.unmeasured = addSize(history.unmeasured, preamble)
-  recount(history)
 }
 
 export function hasReasoning({ entries }: History): boolean {
@@ -97,9 +100,11 @@ export function visibleTwin({ entries, hideableFrom }: History, digest: string):
 
 /** The one way in which a history changes other than by growing. */
 export function applyCompaction(history: History, { stubs = [], summary, dropReasoning }: ContextCompacted): void {
-  const before = new Set(history.entries)
+  // What lies before the first cut stays as it is, and in a long run that is nearly everything.
+  const from = summary || dropReasoning ? 0 : firstStubbed(history, stubs)
+  const before = history.entries.slice(from)
   const byCall = new Map(stubs.map((stub) => [stub.call, stub]))
-  let entries = history.entries.map((entry) => withStubs(entry, byCall))
+  let entries = before.map((entry) => withStubs(entry, byCall))
   if (summary) {
     const briefs = latestBriefs(entries)
     const kept = entries.slice(0, summary.upTo).filter((entry) => entry.kind === 'input' || briefs.includes(entry))
@@ -107,10 +112,21 @@ export function applyCompaction(history: History, { stubs = [], summary, dropRea
   }
   if (dropReasoning) entries = entries.map(withoutReasoning)
 
-  for (const entry of entries) if (!before.has(entry)) history.unmeasured = addSize(history.unmeasured, entry.size)
-  history.entries = entries
+  const known = new Set(before)
+  history.unmeasured = addSize(history.unmeasured, sizeOfAll(entries.filter((entry) => !known.has(entry))))
+  history.size = addSize(subtractSize(history.size, sizeOfAll(before)), sizeOfAll(entries))
+  history.entries = history.entries.slice(0, from).concat(entries)
+  history.messages = history.messages.slice(0, from).concat(entries.map(({ message }) => message))
+  history.hideableFrom = Math.min(history.hideableFrom, from)
   history.stale = false
-  recount(history)
+}
+
+/** The index of the reply that made the earliest of these calls. Call ids rise through a history. */
+function firstStubbed({ entries }: History, stubs: Stub[]): number {
+  const earliest = stubs.reduce((id, { call }) => Math.min(id, call), Infinity)
+  const isEarliest = (part: AssistantPart): boolean => part.type === 'call' && part.id === earliest
+  const index = entries.findLastIndex((entry) => entry.kind === 'reply' && entry.message.parts.some(isEarliest))
+  return Math.max(0, index)
 }
 
 function latestBriefs(entries: Entry[]): Entry[] {
@@ -119,8 +135,8 @@ function latestBriefs(entries: Entry[]): Entry[] {
   return [...byTool.values()]
 }
 
-function recount(history: History): void {
-  history.size = history.entries.reduce((sum, entry) => addSize(sum, entry.size), history.preamble)
+function sizeOfAll(entries: Entry[]): Size {
+  return entries.reduce((sum, entry) => addSize(sum, entry.size), NO_SIZE)
 }
 
 function withStubs(entry: Entry, stubs: Map<number, Stub>): Entry {
@@ -154,5 +170,5 @@ function isSame<Item>(a: Item[], b: Item[]): boolean {
 }
 
 export function messagesOf(history: History): Message[] {
-  return history.entries.map((entry) => entry.message)
+  return history.messages.slice()
 }

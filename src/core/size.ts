@@ -17,6 +17,10 @@ export function addSize(a: Size, b: Size): Size {
   return { bytes: a.bytes + b.bytes, images: a.images + b.images }
 }
 
+export function subtractSize(a: Size, b: Size): Size {
+  return { bytes: a.bytes - b.bytes, images: a.images - b.images }
+}
+
 export function sizeOf(message: Message): Size {
   if (message.role === 'user') return sizeOfParts(message.content)
   if (message.role === 'assistant') return sizeOfParts(message.parts)
