@@ -77,6 +77,16 @@ export function openDatabase(path: string): Database {
   }
 }
 
+/** Moves the log into the file, so that a copy of the file alone is whole. Node 20's driver would leave that for later. */
+export function closeDatabase(database: Database): void {
+  try {
+    database.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)')
+  } catch {
+    // What cannot be moved, as on a full disk, is safe in the log.
+  }
+  database.close()
+}
+
 /** Takes the write lock at the start, so that two writers queue instead of failing half-way. */
 export function transaction<Value>(execute: (sql: string) => void, work: () => Value): Value {
   execute('BEGIN IMMEDIATE')

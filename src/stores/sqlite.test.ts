@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { copyFileSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { rawDatabase } from '../../test/support/databases.ts'
@@ -21,6 +21,18 @@ describe('the SQLite store', () => {
     expect(Object.fromEntries(modes)).toEqual({ 'runs.db': 0o600, 'runs.db-shm': 0o600, 'runs.db-wal': 0o600 })
     expect(statSync(folder).mode & 0o777).toBe(0o700)
     await store.close()
+  })
+
+  it('is whole in its one file once it is closed', async () => {
+    const [path, copy] = [join(tempFolder(), 'runs.db'), join(tempFolder(), 'copy.db')]
+    const store = sqlite(path)
+    await store.create(run, ['{}'])
+    await store.close()
+    copyFileSync(path, copy)
+
+    const copied = sqlite(copy)
+    expect(await copied.read('r', 0, 9)).toEqual([{ seq: 1, body: '{}' }])
+    await copied.close()
   })
 
   it('writes ahead, and syncs every commit', () => {

@@ -2,7 +2,7 @@ import { LapwiseError } from '../core/errors.ts'
 import { NO_USAGE } from '../core/money.ts'
 import { invalid } from '../core/options.ts'
 import type { RunSummary, RunTotals, Store, StoredEvent } from '../runtime/store.ts'
-import { openDatabase, type Statement, storeError, transaction } from './sqlite-file.ts'
+import { closeDatabase, openDatabase, type Statement, storeError, transaction } from './sqlite-file.ts'
 
 const { crc32 } = process.getBuiltinModule('node:zlib')
 
@@ -55,25 +55,16 @@ export function sqlite(path: string): Store {
   return {
     create: ({ id, parentId = null, agent, title, meta }, events) =>
       writing(() => {
+        if (sql('SELECT 1 FROM runs WHERE id = ?').get(id)) return false
         const now = Date.now()
         const totals = JSON.stringify({ steps: 0, usage: NO_USAGE })
-        // Epochs start at the clock, so that a lease on a removed run cannot match a new run with its id.
-        const row = sql(`
+        const insert = sql(`
           INSERT INTO runs (id, parent_id, agent, title, meta, totals, status, seq, epoch, created_at, updated_at)
-          VALUES (?, ?, ?, ?, ?, ?, 'paused', ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING key`).get(
-          id,
-          parentId,
-          agent,
-          title,
-          JSON.stringify(meta),
-          totals,
-          events.length,
-          now,
-          now,
-          now,
-        ) as { key: number } | undefined
-        if (row) insertEvents(row.key, 0, events)
-        return row !== undefined
+          VALUES (?, ?, ?, ?, ?, ?, 'paused', ?, ?, ?, ?) RETURNING key`)
+        // Epochs start at the clock, so that a lease on a removed run cannot match a new run with its id.
+        const row = insert.get(id, parentId, agent, title, JSON.stringify(meta), totals, events.length, now, now, now)
+        insertEvents((row as { key: number }).key, 0, events)
+        return true
       }),
 
     append: (runId, events, guard) =>
@@ -161,7 +152,7 @@ export function sqlite(path: string): Store {
       }),
 
     async close() {
-      if (!isClosed) await guarded(() => database.close())
+      if (!isClosed) await guarded(() => closeDatabase(database))
       isClosed = true
     },
   }
