@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { crc32 } from 'node:zlib'
 import { describe, expect, it } from 'vitest'
 import { agent, createRuntime, openaiChat, type Store, type Waiting } from '../src/index.ts'
+import { closeDatabase } from '../src/stores/sqlite-file.ts'
 import { sqlite } from '../src/stores/sqlite.ts'
 import { call, crashing, memoryStore, scripted } from '../src/testing/index.ts'
 import { anyTool, assertValidHistory, countingTool, never, PRICE, watched } from './support/agents.ts'
@@ -194,7 +195,7 @@ describe('a journal that cannot be trusted is left untouched', () => {
     await first.close()
     const database = rawDatabase(path)
     database.exec(sql)
-    database.close()
+    closeDatabase(database)
     const before = readFileSync(path)
 
     const runtime = createRuntime({ agents: [subject], store: sqlite(path) })
