@@ -13,7 +13,7 @@ class Transcript {
   /** Where the bytes of each message start, and where those of the whole list do. */
   private readonly starts: number[] = []
   private readonly listStart: number
-  private bytes = new GrowingBytes()
+  private readonly bytes = new GrowingBytes()
   private readonly protocol: Protocol
   private readonly endpoint: Endpoint
 
@@ -34,8 +34,8 @@ class Transcript {
 
   /** Writes only what follows the first difference, which is at the end unless the history has been compacted. */
   bytesFor(messages: readonly Message[]): Buffer[] {
-    const changed = this.messages.findIndex((message, index) => message !== messages[index])
-    if (changed !== -1) this.cutBackTo(changed)
+    const shared = sharedLength(this.messages, messages)
+    if (shared < this.messages.length) this.cutBackTo(shared)
     for (const message of messages.slice(this.messages.length)) {
       this.starts.push(this.bytes.size)
       this.writeItems(this.protocol.items(message, this.endpoint, this.messages.at(-1)))
@@ -45,7 +45,7 @@ class Transcript {
   }
 
   private cutBackTo(index: number): void {
-    this.bytes = this.bytes.head(this.starts[index] as number)
+    this.bytes.cutTo(this.starts[index] as number)
     this.messages.length = index
     this.starts.length = index
   }
@@ -69,6 +69,12 @@ export function bodyWriter(protocol: Protocol, endpoint: Endpoint): (request: Mo
     const settings = serialise(settingsOf(request, protocol, endpoint))
     return [...transcript.bytesFor(request.messages), Buffer.from(`],${settings.slice(1)}`)]
   }
+}
+
+function sharedLength(earlier: readonly Message[], later: readonly Message[]): number {
+  let length = 0
+  while (length < earlier.length && earlier[length] === later[length]) length++
+  return length
 }
 
 function settingsOf(request: ModelRequest, protocol: Protocol, endpoint: Endpoint): Wire {

@@ -9,7 +9,7 @@ const step = fc.oneof(
 
 test('holds what was written and kept, and never changes bytes that it has handed out', () => {
   const property = fc.property(fc.array(step, { maxLength: 20, size: 'max' }), (steps) => {
-    let bytes = new GrowingBytes()
+    const bytes = new GrowingBytes()
     let expected = Buffer.alloc(0)
     const handedOut = steps.map((each) => {
       if ('text' in each) {
@@ -18,7 +18,7 @@ test('holds what was written and kept, and never changes bytes that it has hande
         expected = Buffer.concat([expected, Buffer.from(text)])
       } else {
         expected = expected.subarray(0, Math.floor(expected.length * each.keptShare))
-        bytes = bytes.head(expected.length)
+        bytes.cutTo(expected.length)
       }
       expect(bytes.size).toBe(expected.length)
       return { pieces: bytes.pieces(), expected }
