@@ -4,7 +4,6 @@ import { gzipSync } from 'node:zlib'
 import { DuckDBInstance } from '@duckdb/node-api'
 import { parse } from 'csv-parse/sync'
 import { describe, expect, test } from 'vitest'
-import writeWorkbook from 'write-excel-file/node'
 import { openData, openFile } from '../../../test/support/data.ts'
 import { tempFolder } from '../../../test/support/folders.ts'
 import { sharedData } from '../../../test/support/shared.ts'
@@ -49,25 +48,6 @@ test('doubles in Parquet add up exactly, and its other types are kept', async ()
   const { rows } = await openData(path)
   expect(await rows(SUMMARY)).toEqual(EXPECTED)
   expect(await rows(`SELECT DISTINCT tags['team'] FROM data`)).toEqual(['web'])
-})
-
-test('each sheet of a workbook is a table, without its title and totals', async () => {
-  const path = join(tempFolder(), 'bill.xlsx')
-  const rows = RECORDS.map(({ id, day, cost }) => [id, { value: new Date(day), format: 'dd/mm/yyyy' }, cost])
-  await writeWorkbook([
-    { sheet: 'Cover', data: [['Prepared for finance']] },
-    { sheet: 'Costs', data: [['September'], [], ['id', 'day', 'cost'], ...rows, ['Total', null, 0.1 + 0.2]] },
-    {
-      sheet: 'Rates',
-      data: [
-        ['name', 'rate'],
-        ['cpu', 1.234],
-      ],
-    },
-  ]).toFile(path)
-  const data = await openData(path)
-  expect(await data.rows(SUMMARY)).toEqual(EXPECTED)
-  expect(await data.rows('FROM bill_rates')).toEqual(['cpu,1.234'])
 })
 
 test('another encoding is refused until it is named', async () => {

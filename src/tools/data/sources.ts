@@ -1,15 +1,12 @@
-import { stat, writeFile } from 'node:fs/promises'
+import { stat } from 'node:fs/promises'
 import { extname, resolve } from 'node:path'
-import { messageOf } from '../../core/errors.ts'
 import { invalid } from '../../core/options.ts'
 import { identifier, literal } from './database.ts'
 import { loadDelimited } from './delimited.ts'
 import { loadJson } from './json.ts'
-import { quoted } from './options.ts'
 import type { Load, RawTable } from './raw.ts'
 import { copyText } from './text.ts'
 
-const MAX_WORKBOOK_MB = 50
 const UNREADABLE = ['.xls', '.xlsb', '.ods', '.numbers', '.pdf', '.zip', '.zst', '.bz2', '.xz', '.tar', '.tgz']
 
 /** Loads every table of a file, by the format that its name gives. */
@@ -20,7 +17,10 @@ export async function loadFile(file: string, load: Load): Promise<RawTable[]> {
     throw invalid(`${extension} files cannot be read. Unpack or save it as CSV, JSON, Parquet or xlsx.`)
   }
   if (extension === '.parquet') return [await loadParquet(file, load)]
-  if (extension === '.xlsx' || extension === '.xlsm') return loadWorkbook(file, size, load)
+  if (extension === '.xlsx' || extension === '.xlsm') {
+    const { loadWorkbook } = await import('./workbook.ts')
+    return loadWorkbook(file, size, load)
+  }
   if (['.json', '.jsonl', '.ndjson'].includes(extension)) return loadJson(file, load)
   await copyText(file, load)
   return [await loadDelimited(load)]
@@ -48,32 +48,4 @@ async function loadParquet(file: string, { sql, newTable }: Load): Promise<RawTa
   const id = newTable()
   await sql(`CREATE TABLE ${id} AS SELECT ${cells.join(', ')} FROM ${source}`)
   return { id, columns, isSheet: false, notes: [] }
-}
-
-/** Each sheet goes the way of a CSV file. One that holds no table is left out with a note. */
-async function loadWorkbook(file: string, size: number, load: Load): Promise<RawTable[]> {
-  if (size > MAX_WORKBOOK_MB * 1e6) throw invalid(`It is over ${MAX_WORKBOOK_MB} MB. Save it as CSV.`)
-  const { default: readWorkbook } = await import('read-excel-file/node')
-  const sheets = (await readWorkbook(file)).filter(({ data }) => data.length > 0)
-  const tables: RawTable[] = []
-  const faults: string[] = []
-  for (const { sheet, data } of sheets) {
-    await writeFile(load.copy, data.map((row) => `${row.map(cellText).join(',')}\n`).join(''))
-    try {
-      const table = await loadDelimited({ ...load, options: { ...load.options, delimiter: ',' } })
-      tables.push({ ...table, delimiter: undefined, part: sheets.length > 1 ? sheet : undefined })
-    } catch (error) {
-      faults.push(`The sheet ${quoted(sheet)} was not read. ${messageOf(error)}`)
-    }
-  }
-  // The first table becomes `data`, which a cover of one column should not.
-  tables.sort((a, b) => Number(a.columns.length === 1) - Number(b.columns.length === 1))
-  if (!tables[0]) throw invalid(faults[0] ?? 'It is empty. Export it again.')
-  tables[0].notes.push(...faults)
-  return tables
-}
-
-function cellText(cell: string | number | boolean | Date | null): string {
-  if (cell instanceof Date) return cell.toISOString().replace('T00:00:00.000Z', '')
-  return typeof cell === 'string' ? `"${cell.replaceAll('"', '""').replace(/\r\n?/g, '\n')}"` : String(cell ?? '')
 }
