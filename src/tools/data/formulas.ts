@@ -5,8 +5,11 @@ import type { Unzipped } from 'fflate'
 export const UNCALCULATED = randomUUID()
 
 const ERROR_TYPE = /(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']/g
-const FORMULA_CELL =
-  /<((?:\w+:)?)c((?:\s[^<>]*)?)(?<!\/)>\s*<\1f\b[^<>]*(?:\/>|>[^<]*<\/\1f>)\s*(?:<\1v\b[^<>]*(?:\/>|>([^<]*)<\/\1v>)\s*)?<\/\1c>/g
+/** Captures the prefix that some writers give every tag, which the patterns below repeat as `\1`, and the attributes. */
+const CELL_START = String.raw`<((?:\w+:)?)c((?:\s[^<>]*)?)(?<!\/)>`
+const FORMULA = String.raw`<\1f\b[^<>]*(?:\/>|>[^<]*<\/\1f>)`
+const RESULT = String.raw`<\1v\b[^<>]*(?:\/>|>([^<]*)<\/\1v>)`
+const FORMULA_CELL = new RegExp(String.raw`${CELL_START}\s*${FORMULA}\s*(?:${RESULT}\s*)?<\/\1c>`, 'g')
 const TYPE = /\st=["'](\w+)["']/
 
 /**
